@@ -1,0 +1,67 @@
+"""Fast clustering that says what each cluster is.
+
+Every public name is imported on first use, so ``import partita`` costs next to nothing.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+_EXPORTS = {
+    "errors": ["InputError", "NotFittedError", "PartitaWarning", "PluginError"],
+    "events": ["listening"],
+    "hookspecs": ["hookimpl"],
+    "table": ["Column", "Table", "as_table"],
+    "algorithms.base": ["Estimator"],
+    "algorithms.kmeans": ["KMeans"],
+    "algorithms.cluster2": ["Cluster2"],
+    "algorithms.rules": ["RuleClustering"],
+    "algorithms.som": ["SOM"],
+    "algorithms.esom": ["EvolutionarySOM"],
+    "algorithms.rsom": ["RecursiveSOM"],
+    "algorithms.consensus": ["Consensus", "combine"],
+    "pipeline": ["Result", "cluster", "compare", "explain", "load"],
+}
+_HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
+_SUBMODULES = ["metrics", "report", "testing"]
+__all__ = sorted(_HOMES)
+
+if TYPE_CHECKING:
+    from partita import metrics as metrics
+    from partita.algorithms.base import Estimator as Estimator
+    from partita.algorithms.cluster2 import Cluster2 as Cluster2
+    from partita.algorithms.consensus import Consensus as Consensus
+    from partita.algorithms.consensus import combine as combine
+    from partita.algorithms.esom import EvolutionarySOM as EvolutionarySOM
+    from partita.algorithms.kmeans import KMeans as KMeans
+    from partita.algorithms.rsom import RecursiveSOM as RecursiveSOM
+    from partita.algorithms.rules import RuleClustering as RuleClustering
+    from partita.algorithms.som import SOM as SOM
+    from partita.errors import InputError as InputError
+    from partita.errors import NotFittedError as NotFittedError
+    from partita.errors import PartitaWarning as PartitaWarning
+    from partita.errors import PluginError as PluginError
+    from partita.events import listening as listening
+    from partita.hookspecs import hookimpl as hookimpl
+    from partita.pipeline import Result as Result
+    from partita.pipeline import cluster as cluster
+    from partita.pipeline import compare as compare
+    from partita.pipeline import explain as explain
+    from partita.pipeline import load as load
+    from partita.table import Column as Column
+    from partita.table import Table as Table
+    from partita.table import as_table as as_table
+
+
+def __getattr__(name: str) -> Any:
+    if name in _SUBMODULES:
+        return import_module(f"partita.{name}")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'partita' has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f"partita.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *_SUBMODULES]

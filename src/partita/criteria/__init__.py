@@ -1,0 +1,17 @@
+"""The built-in criteria, registered as any plugin's are and imported on first use."""
+
+from collections.abc import Callable
+
+from partita.hookspecs import hookimpl
+
+
+@hookimpl
+def partita_criteria(register: Callable[..., None]) -> None:
+    for name, higher_is_better in [
+        ("silhouette", True),
+        ("calinski_harabasz", True),
+        ("davies_bouldin", False),
+    ]:
+        register(
+            name, f"partita.metrics:{name}", judges="partition", higher_is_better=higher_is_better
+        )
