@@ -1,6 +1,6 @@
 """A table as typed columns: what every reader produces and every method on tables takes."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -10,6 +10,7 @@ from partita.errors import unknown
 
 Kind = Literal["number", "category", "date", "identifier", "text", "constant"]
 USED_KINDS = ("number", "category", "date")
+DEFAULT_NA = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "\\N", "?")
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +19,7 @@ class Column:
 
     ``values`` has one entry a row. Numbers are floats, NaN where missing. Dates are float64 days
     since 1970-01-01, NaN where missing. Categories are int32 indices into ``categories``, -1
-    where missing. The values of the other kinds are not used.
+    where missing. The other kinds hold only 0, or -1 where missing.
     """
 
     name: str
@@ -34,6 +35,10 @@ class Column:
     meta: Mapping[str, Any] = field(default_factory=dict)
     #: Why the column is left out of the fit; None if it takes part.
     left_out: str | None = None
+    #: How the input spells a category, where that is not just its name (other case, spaces).
+    spellings: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    #: What settled the reading of the text: the decimal mark, or "dmy" or "mdy" for dates.
+    notation: str | None = None
 
     @property
     def used(self) -> bool:
@@ -44,6 +49,10 @@ class Column:
         """True for each missing cell."""
         return np.isnan(self.values) if self.values.dtype.kind == "f" else self.values < 0
 
+    def spelled(self, category: str) -> tuple[str, ...]:
+        """Every text in the input that stands for this category."""
+        return self.spellings.get(category, (category,))
+
 
 @dataclass(frozen=True, eq=False)
 class Table:
@@ -53,6 +62,8 @@ class Table:
     n_rows: int
     #: What the reader did that the user should know, one sentence each.
     notes: tuple[str, ...] = ()
+    #: The texts, besides a blank, that were read as a missing cell.
+    na: tuple[str, ...] = DEFAULT_NA
 
     def __len__(self) -> int:
         return self.n_rows
@@ -67,7 +78,64 @@ class Table:
                 return column
         raise unknown("column", name, (column.name for column in self.columns))
 
+    def count_missing(self) -> dict[str, int]:
+        matrix = shared_matrix([column.values for column in self.columns])
+        if matrix is not None and matrix.dtype.kind == "f" and all_finite(matrix):
+            return {column.name: 0 for column in self.columns}
+        return {column.name: int(np.count_nonzero(column.missing)) for column in self.columns}
+
     def take(self, rows: np.ndarray) -> "Table":
         """The rows with these indices. Kinds and categories stay as they are."""
-        columns = tuple(replace(column, values=column.values[rows]) for column in self.columns)
+        matrix = shared_matrix([column.values for column in self.columns])
+        taken = (c.values[rows] for c in self.columns) if matrix is None else matrix[rows].T
+        columns = tuple(replace(c, values=v) for c, v in zip(self.columns, taken, strict=True))
         return replace(self, columns=columns, n_rows=len(rows))
+
+    def leave_out(self, names: Iterable[str], reason: str = "ignored") -> "Table":
+        """The same table, with these columns kept out of the fit."""
+        out = {self.column(name).name for name in names}
+        columns = (replace(c, left_out=reason) if c.name in out else c for c in self.columns)
+        return replace(self, columns=tuple(columns))
+
+
+def shared_matrix(arrays: Sequence[Any]) -> np.ndarray | None:
+    """The matrix whose columns these arrays are, as a read-only view; None if there is none."""
+    if not arrays or not all(isinstance(array, np.ndarray) for array in arrays):
+        return None
+    first = arrays[0]
+    form = (first.dtype, first.shape, first.strides)
+    if len(arrays) == 1:
+        return first[:, None]
+    if first.base is None or any(
+        array.base is not first.base or (array.dtype, array.shape, array.strides) != form
+        for array in arrays
+    ):
+        return None
+    steps = np.diff([array.ctypes.data for array in arrays])
+    if (steps != steps[0]).any():
+        return None
+    shape, strides = (len(first), len(arrays)), (first.strides[0], int(steps[0]))
+    return np.lib.stride_tricks.as_strided(first, shape, strides, writeable=False)
+
+
+def all_finite(values: np.ndarray) -> bool:
+    """Whether there is no NaN and no infinity, found without a temporary of the same size."""
+    step = (1 << 17) * len(values) // max(values.size, 1) + 1
+    if values.flags.f_contiguous:
+        values, step = values.ravel("F"), 1 << 17
+    return all(np.isfinite(values[i : i + step]).all() for i in range(0, len(values), step))
+
+
+def format_number(value: float | np.number) -> str:
+    """The shortest text that reads back as this number."""
+    return str(value + 0).removesuffix(".0")  # adding zero turns -0.0 into 0.0
+
+
+def format_value(column: Column, value: float) -> str:
+    """A value of a number or date column as text, exactly. Round it first for fewer digits."""
+    if np.isnan(value):
+        return "missing"
+    if column.kind != "date":
+        return format_number(value)
+    moment = str(np.datetime64(round(float(value) * 86_400_000), "ms"))
+    return moment.removesuffix(".000").removesuffix("T00:00:00").replace("T", " ")

@@ -1,0 +1,85 @@
+"""Arrow arrays to and from NumPy and Python, by way of their buffers.
+
+pyarrow's own converters (``array``, ``scalar``, ``to_numpy``) import pandas wherever it is
+installed, which takes longer than clustering a small table. A Python value passed as an operand
+of a compute function does the same, so wrap it in ``scalar``.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+Array = Any  # a pyarrow Array or ChunkedArray
+
+
+def chunks(array: Array) -> list[Array]:
+    return array.chunks if isinstance(array, pa.ChunkedArray) else [array]
+
+
+def texts(values: Sequence[str | None]) -> Array:
+    encoded = [value.encode(errors="replace") if value else b"" for value in values]
+    offsets = np.zeros(len(encoded) + 1, np.int64)
+    np.cumsum(np.fromiter(map(len, encoded), np.int64, len(encoded)), out=offsets[1:])
+    valid = _bits(np.array([value is not None for value in values])) if None in values else None
+    buffers = [valid, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
+    return pa.Array.from_buffers(pa.large_string(), len(encoded), buffers).cast(pa.string())
+
+
+def scalar(text: str | None) -> Any:
+    return texts([text])[0]
+
+
+def from_numpy(values: np.ndarray) -> Array:
+    """Booleans or numbers; NaN becomes null."""
+    if values.dtype == bool:
+        return pa.Array.from_buffers(pa.bool_(), len(values), [None, _bits(values)])
+    values = np.ascontiguousarray(values, values.dtype.newbyteorder("="))
+    valid = _bits(~np.isnan(values)) if values.dtype.kind == "f" else None
+    buffers = [valid, pa.py_buffer(values)]
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
+
+
+def to_numpy(array: Array, null: float = 0) -> np.ndarray:
+    """A writable copy of booleans or numbers, with ``null`` in the place of each null."""
+    if array.type == pa.bool_():
+        return to_numpy(array.cast(pa.uint8()), null).view(bool)
+    dtype = array.type.to_pandas_dtype()
+    parts = [np.empty(0, dtype)] + [
+        np.frombuffer(chunk.buffers()[1], dtype, chunk.offset + len(chunk))[chunk.offset :]
+        for chunk in chunks(array)
+        if len(chunk)
+    ]
+    values = np.concatenate(parts)
+    if array.null_count:
+        values[to_numpy(array.is_null())] = null
+    return values
+
+
+def text_buffers(chunk: Array) -> tuple[np.ndarray, np.ndarray]:
+    """Where each text of a string array starts (and the last one ends), and their bytes."""
+    _, offsets, data = chunk.buffers()
+    starts = np.frombuffer(offsets, np.int32, chunk.offset + len(chunk) + 1)[chunk.offset :]
+    return starts - starts[0], np.frombuffer(data or b"", np.uint8)[starts[0] : starts[-1]]
+
+
+def holds_any(array: Array, characters: str) -> bool:
+    """Whether any text holds one of these ASCII characters; far quicker than a match per cell."""
+    contents = (text_buffers(chunk)[1].tobytes() for chunk in chunks(array) if len(chunk))
+    return any(byte in content for content in contents for byte in characters.encode())
+
+
+def matches(array: Array, pattern: str) -> np.ndarray:
+    """True for each text that matches the RE2 pattern as a whole."""
+    return to_numpy(pc.match_substring_regex(array, f"^(?:{pattern})$"))
+
+
+def blanked(array: Array, mask: Array) -> Array:
+    """The texts, with null where the Arrow mask is true."""
+    return pc.if_else(mask, scalar(None), array)
+
+
+def _bits(flags: np.ndarray) -> Any:
+    return pa.py_buffer(np.packbits(flags, bitorder="little"))

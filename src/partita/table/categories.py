@@ -1,0 +1,91 @@
+"""Texts become categories: which spellings are one value, what it is called, and its code."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from partita.errors import InputError
+from partita.table.columns import Column
+
+if TYPE_CHECKING:
+    from partita.table.cells import Words
+
+_WHOLE = re.compile(r"(-?\d+)\.0*")
+_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
+
+
+def tidy(text: str) -> str:
+    """The text without surrounding spaces, and 1.0 as 1: a gap makes pandas write flags so."""
+    text = unicodedata.normalize("NFC", text.strip())
+    return whole[1] if (whole := _WHOLE.fullmatch(text)) else text
+
+
+def fold(text: str) -> str:
+    """What all spellings of one category have in common."""
+    return tidy(text).casefold().replace("\xa0", " ")
+
+
+def is_number(category: str) -> bool:
+    return _NUMBER.fullmatch(category) is not None
+
+
+def categorize(column: Column, words: "Words", declared: Iterable[str] = ()) -> Column:
+    """Fill a column with the codes of these words.
+
+    The categories that it already has keep their codes. The others, and any ``declared`` one
+    that no row holds, follow in sorted order, each named by its commonest spelling.
+    """
+    spellings = words.spellings.to_pylist()
+    keys = [fold(spelling) for spelling in spellings]
+    names = {fold(name): name for name in column.categories}
+    new: dict[str, str] = {}
+    for _, name, key in sorted(zip(-words.counts, map(tidy, spellings), keys, strict=True)):
+        if key not in names:
+            new.setdefault(key, name)
+    new = {fold(name): name for name in declared if fold(name) not in names} | new
+    names |= {key: new[key] for key in sorted(new, key=_natural)}
+
+    seen = {name: set(known) for name, known in column.spellings.items()}
+    for name in column.categories:
+        seen.setdefault(name, {name})
+    for key, spelling in zip(keys, spellings, strict=True):
+        seen.setdefault(names[key], set()).add(spelling)
+    code = {key: index for index, key in enumerate(names)}
+    return replace(
+        column,
+        values=words.spread(np.array([code[key] for key in keys], np.int32), -1),
+        categories=tuple(names.values()),
+        spellings={
+            name: tuple(sorted(seen[name]))
+            for name in names.values()
+            if seen.get(name, {name}) != {name}
+        },
+    )
+
+
+def leaves(tree: Mapping[str, tuple[str, ...]]) -> list[str]:
+    return [child for children in tree.values() for child in children if child not in tree]
+
+
+def with_tree(column: Column, tree: Mapping[str, tuple[str, ...]]) -> Column:
+    """Attach a tree, with its leaves spelled as the column's categories are."""
+    names = {fold(name): name for name in column.categories}
+    for node in tree:
+        if fold(node) in names:
+            raise InputError(
+                f"column {column.name!r}: {node!r} is both a value and a group of its tree; "
+                "rename the group"
+            )
+    spelled = {
+        node: tuple(child if child in tree else names[fold(child)] for child in children)
+        for node, children in tree.items()
+    }
+    return replace(column, tree=spelled)
+
+
+def _natural(key: str) -> tuple[Any, ...]:
+    return (0, float(key), key) if is_number(key) else (1, key)

@@ -1,0 +1,253 @@
+"""Typed columns become a matrix of numbers in which Euclidean distance is a fair measure.
+
+Two rows differ, on average, by a squared distance of 2 in a standardised number. Two different
+categories lie just as far apart, so that no kind of column outweighs the other.
+"""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from partita.errors import InputError, unknown
+from partita.table.categories import is_number
+from partita.table.columns import Column, Table, all_finite, shared_matrix
+from partita.table.limits import MAX_CATEGORIES, check_width
+from partita.table.parallel import map_parts
+from partita.table.scaling import SCALES, Scaling, fit_scaling
+
+#: A column with more categories than this gives a dimension only to those that hold at least
+#: this share (one part in so many) of its rows. The others share _SIGNS dimensions.
+_MAX_INDICATORS = 48
+_SIGNS = 16
+_BLOCK_CELLS = 1 << 18
+
+
+@dataclass(frozen=True)
+class _Number:
+    """A number or a date: clipped, centred and stretched. A missing cell gets ``fill``."""
+
+    name: str
+    scaling: Scaling
+    width = 1
+
+    def encode(self, column: Column, rows: slice) -> np.ndarray:
+        return self.scaling.apply(column.values[rows])[:, None]
+
+
+@dataclass(frozen=True)
+class _Category:
+    """A point for each of ``size`` categories, and ``fill`` for a missing or an unseen one.
+
+    The points are ``levels`` on a line, or else have length ``length`` and one dimension for
+    each of ``groups``, which lists the codes of a category or of a node of the tree. A category
+    in no group gets a pattern of signs from its code, nearly at right angles to any other.
+    """
+
+    name: str
+    size: int
+    levels: list[float]
+    groups: list[list[int]]
+    length: float
+    fill: list[float]
+
+    @cached_property
+    def points(self) -> np.ndarray:
+        if self.levels:
+            return np.array(self.levels, float)[:, None]
+        points = np.zeros((self.size, len(self.groups)))
+        for dimension, codes in enumerate(self.groups):
+            points[codes, dimension] = 1
+        if (rare := ~points.any(axis=1)).any():
+            points = np.hstack([points, _signs(self.size) * rare[:, None]])
+        return points * (self.length / np.linalg.norm(points, axis=1, keepdims=True))
+
+    @property
+    def width(self) -> int:
+        return self.points.shape[1]
+
+    @cached_property
+    def _lookup(self) -> np.ndarray:
+        return np.vstack([self.points, self.fill])
+
+    def encode(self, column: Column, rows: slice) -> np.ndarray:
+        codes = column.values[rows].astype(np.uint32)  # -1 becomes huge, and joins the unseen
+        return self._lookup.take(np.minimum(codes, self.size), axis=0)
+
+
+class Encoder:
+    """Made by ``fit`` or ``from_json``. The tables to transform share the fitted one's layout."""
+
+    def __init__(self, scale: str, parts: Sequence[_Number | _Category]) -> None:
+        self.scale, self._parts = scale, parts
+
+    @classmethod
+    def fit(cls, table: Table, scale: str = "robust", n_threads: int | None = None) -> "Encoder":
+        """Learn the scales. They do not depend on the order of the rows."""
+        if scale not in SCALES:
+            raise unknown("scale", scale, SCALES)
+        if not (used := table.used):
+            reasons = (f"{c.name!r} ({c.left_out or c.kind})" for c in table.columns[:5])
+            raise InputError(f"no column is left to cluster on: {', '.join(reasons)}")
+
+        def fit_part(column: Column) -> _Number | _Category:
+            if column.kind == "category":
+                return _fit_category(column, scale)
+            return _Number(column.name, fit_scaling(column.values, scale, column.weight))
+
+        matrix = shared_matrix([column.values for column in used]) if scale == "none" else None
+        if matrix is not None and matrix.dtype.kind == "f" and all_finite(matrix):
+            # Nothing is missing, so a rough stand-in will do, and saves sorting every column.
+            fills = matrix.min(axis=0) / 2 + matrix.max(axis=0) / 2
+            pairs = zip(used, fills.tolist(), strict=True)
+            return cls(scale, [_Number(c.name, Scaling.unchanged(f, c.weight)) for c, f in pairs])
+        return cls(scale, map_parts(fit_part, used, len(table), n_threads))
+
+    @property
+    def width(self) -> int:
+        return sum(part.width for part in self._parts)
+
+    @property
+    def names(self) -> list[str]:
+        """The table's column behind each column of the matrix."""
+        return [part.name for part in self._parts for _ in range(part.width)]
+
+    def transform(self, table: Table, n_threads: int | None = None) -> np.ndarray:
+        """A C-contiguous matrix: float32 if scaled, else as exact as the table's own numbers.
+
+        Where nothing has to change, it is a read-only view of the array that the table came from.
+        """
+        columns = self._matching(table)
+        floats = [column.values.dtype for column in columns if column.kind != "category"]
+        dtype = np.result_type(np.float32, *set(floats) if self.scale == "none" else ())
+        matrix = shared_matrix([c.values for c in columns]) if self._scaling else None
+        if self._scaling and matrix is not None and self._scaling.is_identity:
+            if all_finite(matrix):
+                return np.ascontiguousarray(matrix, dtype)
+
+        out = np.empty((len(table), self.width), dtype)
+        step = max(_BLOCK_CELLS // self.width, 64 if matrix is not None else 2048)
+
+        def fill(start: int) -> None:
+            rows = slice(start, start + step)
+            if self._scaling and matrix is not None:
+                out[rows] = self._scaling.apply(matrix[rows])
+                return
+            at = 0
+            for part, column in zip(self._parts, columns, strict=True):
+                out[rows, at : at + part.width] = part.encode(column, rows)
+                at += part.width
+
+        map_parts(fill, range(0, len(table), step), len(table), n_threads)
+        return out
+
+    @cached_property
+    def _scaling(self) -> Scaling | None:
+        """One scaling of whole rows, if every column is a number."""
+        scalings = [part.scaling for part in self._parts if isinstance(part, _Number)]
+        return Scaling(*np.array(scalings).T.copy()) if len(scalings) == len(self._parts) else None
+
+    def _matching(self, table: Table) -> list[Column]:
+        by_name = {column.name: column for column in table.columns}
+        columns = [by_name.get(part.name) or table.column(part.name) for part in self._parts]
+        for part, column in zip(self._parts, columns, strict=True):
+            if column.kind not in (
+                ("number", "date") if isinstance(part, _Number) else ("category",)
+            ):
+                raise InputError(f"column {part.name!r} is not of the kind that was fitted")
+        return columns
+
+    def to_json(self) -> dict[str, Any]:
+        parts = [
+            {"name": part.name, **part.scaling.to_json()}
+            if isinstance(part, _Number)
+            else asdict(part)
+            for part in self._parts
+        ]
+        return {"scale": self.scale, "columns": parts}
+
+    @classmethod
+    def from_json(cls, value: Any) -> "Encoder":
+        if not isinstance(value, dict) or value.get("scale") not in SCALES:
+            raise InputError("the encoder has no known scale")
+        entries = value.get("columns")
+        if not isinstance(entries, list) or not entries:
+            raise InputError("the encoder has no list of columns")
+        check_width(len(entries))
+        parts = []
+        for position, entry in enumerate(entries, 1):
+            try:
+                parts.append(_part_from_json(entry))
+            except (KeyError, TypeError, ValueError, OverflowError):
+                raise InputError(f"column {position} of the encoder is damaged") from None
+        return cls(value["scale"], parts)
+
+
+def _fit_category(column: Column, scale: str) -> _Category:
+    size, length = len(column.categories), float(np.sqrt(column.weight))
+    counts = np.bincount(column.values + 1, minlength=size + 1)[1:]
+    shares = counts / max(counts.sum(), 1)
+    levels, groups = np.empty(0), []
+    if scale == "none" and size == 2 and all(map(is_number, column.categories)):
+        levels = np.array(column.categories, float) * length  # a flag keeps its own numbers
+    elif column.ordered:
+        ranks = np.arange(size, dtype=float)
+        spread = np.sqrt(np.sum(shares * (ranks - np.sum(shares * ranks)) ** 2))
+        levels = ranks * length / (1 if scale == "none" else max(spread, np.sqrt(0.5)))
+    elif size <= 1:
+        return _Category(column.name, 1, [length], [], length, [0.0])  # ticked or blank
+    elif size == 2:
+        levels = np.array([0, np.sqrt(2) * length])
+    else:
+        groups = _groups(column, shares)
+    part = _Category(column.name, size, levels.tolist(), groups, length, [])
+    part.fill.extend((shares[:, None] * part.points).sum(axis=0).tolist())
+    return part
+
+
+def _groups(column: Column, shares: np.ndarray) -> list[list[int]]:
+    """The codes of each category, and under each node, that gets a dimension of its own."""
+    codes = {name: [code] for code, name in enumerate(column.categories)}
+    tree = column.tree or {}
+
+    def under(node: str) -> list[int]:
+        return codes.get(node) or [code for child in tree[node] for code in under(child)]
+
+    groups = [*codes.values(), *(sorted(under(node)) for node in sorted(tree))]
+    if len(groups) <= _MAX_INDICATORS:
+        return groups
+    return [group for group in groups if shares[group].sum() * _MAX_INDICATORS >= 1]
+
+
+def _signs(count: int) -> np.ndarray:
+    """A different pattern of signs for each code. Model files rely on these very patterns."""
+    bits = np.arange(count, dtype=np.uint16) + np.uint16(1)
+    for multiplier in (0x9E37, 0x85EB, 0xC2B3):  # each step maps 16-bit numbers one to one
+        bits *= np.uint16(multiplier)
+        bits ^= bits >> 7
+    return (bits[:, None] >> np.arange(_SIGNS) & 1) * 2.0 - 1
+
+
+def _part_from_json(entry: Any) -> _Number | _Category:
+    if not isinstance(entry["name"], str):
+        raise TypeError
+    if "size" not in entry:
+        return _Number(entry["name"], Scaling.from_json(entry))
+    part = _Category(**entry)
+    numbers = [*part.levels, part.length, *part.fill]
+    sound = (
+        type(part.size) is int
+        and 1 <= part.size <= MAX_CATEGORIES
+        and all(type(field) is list for field in (part.levels, part.groups, part.fill))
+        and all(type(number) in (int, float) and abs(number) < 1e30 for number in numbers)
+        and len(part.levels) in (0, part.size)
+        and len(part.groups) <= 40 * _MAX_INDICATORS
+        and all(type(group) is list for group in part.groups)
+        and all(type(c) is int and 0 <= c < part.size for group in part.groups for c in group)
+        and len(part.fill) == part.width
+    )
+    if not sound:
+        raise ValueError
+    return part

@@ -1,0 +1,17 @@
+"""The sizes beyond which input is refused, or streamed."""
+
+from partita.errors import InputError
+
+MAX_COLUMNS = 20_000
+MAX_CATEGORIES = 20_000
+MAX_TREE_DEPTH = 32
+MAX_SCHEMA_BYTES = 16 << 20
+
+#: A file that holds more than this is streamed, in blocks of about BLOCK_BYTES.
+LARGE_BYTES = 512 << 20
+BLOCK_BYTES = 32 << 20
+
+
+def check_width(width: int) -> None:
+    if width > MAX_COLUMNS:
+        raise InputError(f"the table has {width:,} columns; the limit is {MAX_COLUMNS:,}")

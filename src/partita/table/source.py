@@ -1,0 +1,214 @@
+"""A table where it lies, to be read whole, sampled or streamed, and written back with labels."""
+
+import os
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from partita.errors import InputError, unknown
+from partita.events import progress
+from partita.table.columns import DEFAULT_NA, Column, Table, all_finite
+from partita.table.formats import open_reader
+from partita.table.formats.reader import Block
+from partita.table.layout import Layout
+from partita.table.options import ReadOptions
+from partita.table.plans import Plan, plan_by_layout, plan_by_options
+from partita.table.schema import Schema
+
+SAMPLE_ROWS = 200_000
+_SAMPLE_CELLS = 8_000_000
+
+
+class Source:
+    """Made by ``open_source``. A small table is parsed once, however often it is asked for."""
+
+    def __init__(self, data: Any, options: ReadOptions) -> None:
+        self._options = options
+        self.path = os.fspath(data) if isinstance(data, str | os.PathLike) else None
+        self._title = {None: "the table", "-": "standard input"}.get(self.path, self.path)
+        with self._reading():
+            self._reader = open_reader(data, options)
+        if not self._reader.header:
+            raise InputError(f"{self._title} has no columns")
+        #: Known after ``read`` or ``sample``.
+        self.n_rows: int | None = None
+        self._missing: Callable[[], dict[str, int]] = dict
+
+    @property
+    def missing(self) -> dict[str, int]:
+        """Each column's missing cells in the whole table; known after ``read`` or ``sample``."""
+        return self._missing()
+
+    @property
+    def is_large(self) -> bool:
+        """Whether it should be sampled and streamed, not read whole."""
+        return self._reader.is_large
+
+    @property
+    def names(self) -> list[str]:
+        return self._reader.names
+
+    def read(self, layout: Layout | None = None) -> Table:
+        """Every row, with its columns understood afresh or as ``layout`` says."""
+        plans = self._plans(layout)
+        with self._reading():
+            progress("reading", 0)
+            table = self._typed(self._reader.whole(), plans, layout, self._reader.where)
+        self.n_rows, self._missing = len(table), table.count_missing
+        return table
+
+    def sample(self, rows: int = SAMPLE_ROWS, seed: int = 0) -> Table:
+        """About this many rows, fewer of a wide table, chosen by content and not by place.
+
+        A few more are added so that the sample holds every category, each column's extremes and
+        a missing cell of each column that has one: its layout holds for the whole table.
+        """
+        from partita.table.sampling import draw_sample
+
+        plans = self._plans(None)
+        rows = min(rows, max(_SAMPLE_CELLS // len(self.names), 2_000))
+        with self._reading():
+            sample = draw_sample(self._reader, plans, self._na(None), self._options, rows, seed)
+            table = self._typed(
+                sample.block, plans, None, lambda row: self._reader.where(int(sample.rows[row]))
+            )
+        self.n_rows = sample.n_rows
+        self._missing = dict(zip(self.names, sample.missing, strict=True)).copy
+        return table
+
+    def blocks(self, layout: Layout) -> Iterator[Table]:
+        """Every row in order, a block at a time."""
+        plans, start = self._plans(layout), 0
+        with self._reading():
+            for block in self._reader.blocks():
+                where = self._reader.where
+                yield self._typed(block, plans, layout, lambda row, at=start: where(at + row))  # type: ignore[misc]
+                start += len(block)
+        if not start:
+            raise InputError(f"{self._title} has no rows")
+
+    def check_output(self, path: str | os.PathLike[str]) -> None:
+        """Refuse a path that ``write_labelled`` would refuse, before any long work."""
+        from partita.table.output import output_format
+
+        if self.path and os.path.exists(path) and os.path.exists(self.path):
+            if os.path.samefile(path, self.path):
+                raise InputError(f"{os.fspath(path)} is the input; write to another file")
+        output_format(path)
+
+    def write_labelled(self, path: str | os.PathLike[str], labels: np.ndarray) -> int:
+        """Write the rows as they came, with a last column of labels, as CSV or Parquet.
+
+        Returns the number of cells that got an apostrophe so as not to run as a formula.
+        """
+        from partita.table.output import write_labelled
+
+        self.check_output(path)
+        header, n_threads = self._reader.header, self._options.n_threads
+        return write_labelled(path, header, self._raw_blocks(), np.asarray(labels), n_threads)
+
+    def _raw_blocks(self) -> Iterator[Block]:
+        with self._reading():
+            yield from self._reader.blocks()
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            damaged = type(error).__module__.startswith("pyarrow")
+            if damaged or isinstance(error, OSError | EOFError | zlib.error):
+                problem = getattr(error, "strerror", None) or error
+                raise InputError(f"cannot read {self._title}: {problem}") from error
+            raise
+
+    def _na(self, layout: Layout | None) -> tuple[str, ...]:
+        if self._options.na is not None:
+            return self._options.na
+        return layout.na if layout else DEFAULT_NA
+
+    def _plans(self, layout: Layout | None) -> list[Plan]:
+        if layout is None:
+            return plan_by_options(self._reader, self._options)
+        return plan_by_layout(self._reader, self._options, layout, by_place=self._is_array)
+
+    @property
+    def _is_array(self) -> bool:
+        return not self._reader.named and not self._reader.may_lead_with_key
+
+    def _typed(
+        self, block: Block, plans: list[Plan], layout: Layout | None, where: Callable[[int], str]
+    ) -> Table:
+        if not len(block):
+            raise InputError(f"{self._title} has no rows")
+        na, columns = self._na(layout), dict[int, Column]()
+        if isinstance(block, np.ndarray):
+            columns = _pass_numbers(block, plans, where)
+        if rest := [plan for plan in plans if plan.index not in columns]:
+            from partita.table.interpret import interpret
+
+            typed = interpret(block, rest, self._reader, self._options, na, where)
+            columns |= {plan.index: column for plan, column in zip(rest, typed, strict=True)}
+        ordered = tuple(columns[plan.index] for plan in plans)
+        return Table(ordered, len(block), tuple(self._reader.notes.values()), na)
+
+
+def _pass_numbers(
+    matrix: np.ndarray, plans: list[Plan], where: Callable[[int], str]
+) -> dict[int, Column]:
+    """An array's columns are numbers unless declared otherwise, and stay views of it."""
+    exact_in_32 = matrix.itemsize <= 2 or (matrix.dtype.kind == "f" and matrix.itemsize == 4)
+    matrix = matrix.astype(np.float32 if exact_in_32 else np.float64, copy=False)
+    finite = all_finite(matrix)
+    columns = {}
+    for plan in plans:
+        if plan.kind not in (None, "number", "linear"):
+            continue
+        values, declared = matrix[:, plan.index], plan.declared
+        if not finite and not plan.left_out and (infinite := np.isinf(values)).any():
+            row = int(infinite.argmax())
+            raise InputError(
+                f"column {plan.name!r}, {where(row)}: {values[row]} is not a finite number"
+            )
+        columns[plan.index] = (
+            replace(plan.known, values=values)
+            if plan.known
+            else Column(
+                plan.name,
+                "number",
+                values,
+                weight=declared.weight,
+                meta=declared.meta,
+                left_out=plan.left_out,
+            )
+        )
+    return columns
+
+
+def open_source(data: Any, **options: Any) -> Source:
+    """Open a path ("-" for standard input), frame or array. ``ReadOptions`` lists the options."""
+    if isinstance(data, Source):
+        return data
+    known = ReadOptions.__dataclass_fields__
+    for name in options.keys() - known.keys():
+        raise unknown("option", name, known)
+    return Source(data, ReadOptions(**options))
+
+
+def as_table(
+    data: Any, schema: Schema = None, *, layout: Layout | None = None, **options: Any
+) -> Table:
+    """Typed columns from a Table, path, data frame, 2-D array, dict of columns or list of rows.
+
+    With ``layout``, nothing is guessed: columns are matched by name (an array's by place), known
+    categories keep their codes, and unseen ones get the codes after them.
+    """
+    if not isinstance(data, Table):
+        return open_source(data, schema=schema, **options).read(layout)
+    from partita.table.retype import retype
+
+    return retype(data, ReadOptions(schema, **options), layout)
