@@ -15,13 +15,16 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from importlib import import_module
 from pathlib import Path
-from typing import Any, ClassVar
-
-import numpy as np
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from partita.errors import InputError, PluginError, unknown
 
+if TYPE_CHECKING:
+    import numpy as np
+
 BUILT_IN = "partita"
+DEFAULT_ALGORITHM = "rules"
+MAX_LABEL = 10_000_000
 #: What the pipeline offers every algorithm; one whose constructor lacks them does without.
 SHARED_PARAMETERS = ("n_clusters", "random_state", "n_threads")
 
@@ -89,8 +92,10 @@ class Algorithm(Entry):
         with self.blamed():
             return self.loaded(**{name: params[name] for name in params if name in self.parameters})
 
-    def checked_labels(self, labels: Any, n_rows: int) -> np.ndarray:
+    def checked_labels(self, labels: Any, n_rows: int) -> "np.ndarray":
         """What the algorithm gave as the labels of ``n_rows`` rows, as int32."""
+        import numpy as np
+
         if labels is None:
             raise self.fault("gave no labels")
         with self.blamed():
@@ -101,11 +106,11 @@ class Algorithm(Entry):
         whole = labels.dtype.kind in "iub" or (
             labels.dtype.kind == "f" and np.array_equal(labels, np.floor(labels))
         )
-        if not whole or (n_rows and (labels.min() < -1 or labels.max() >= 2**31)):
-            raise self.fault("gave labels that are not whole numbers from -1 up")
+        if not whole or (n_rows and (labels.min() < -1 or labels.max() >= MAX_LABEL)):
+            raise self.fault(f"gave labels that are not whole numbers from -1 to {MAX_LABEL - 1:,}")
         return labels.astype(np.int32, copy=False)
 
-    def fit(self, estimator: Any, data: Any) -> np.ndarray:
+    def fit(self, estimator: Any, data: Any) -> "np.ndarray":
         """Fit an estimator of this algorithm and return its labels, checked."""
         with self.blamed():
             estimator.fit(data)
@@ -237,6 +242,24 @@ def load_plugin(path: str | os.PathLike[str]) -> None:
         if file not in registry.files:
             registry.files.add(file)
             registry.add(file.name, partial(_import_file, file))
+
+
+def add_plugin(plugin: object, source: str) -> None:
+    """Register what the hooks of a module or any other object offer."""
+    with _lock:
+        _registry().add(source, lambda: plugin)
+
+
+@contextmanager
+def isolated() -> Iterator[None]:
+    """Forget, at the end of the block, the plugins that were added within it."""
+    global _state
+    before = _registry()
+    _state = _Registry(*(part.copy() for part in vars(before).values()))
+    try:
+        yield
+    finally:
+        _state = before
 
 
 def failures() -> list[Failure]:

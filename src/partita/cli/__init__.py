@@ -1,0 +1,50 @@
+"""The command line: it parses, calls the pipeline and prints."""
+
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+import click
+
+from partita.cli.commands import partita
+from partita.cli.streams import complain
+from partita.errors import InputError, PartitaWarning, PluginError
+
+_BAD_INPUT, _INTERRUPTED = 2, 130
+
+
+def main(args: Sequence[str] | None = None) -> NoReturn:
+    sys.exit(run(sys.argv[1:] if args is None else args))
+
+
+def run(args: Sequence[str]) -> int:
+    """Run one command line and return its exit status. Whatever stops it gets one message."""
+    if reconfigure := getattr(sys.stdout, "reconfigure", None):
+        reconfigure(errors="backslashreplace")
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("default", PartitaWarning)
+            warnings.showwarning = _show_warning
+            return partita.main(args, "partita", standalone_mode=False, obj=list(args)) or 0
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+    except click.ClickException as error:
+        complain("error", error.format_message())
+    except (InputError, PluginError) as error:
+        complain("error", str(error))
+    except MemoryError:
+        complain("error", "out of memory; try fewer clusters, fewer columns or another algorithm")
+    except OSError as error:
+        complain("error", str(error))
+        # If it was standard output that failed, Python would fail again on it as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    except (click.Abort, KeyboardInterrupt):
+        click.echo("interrupted", err=True)
+        return _INTERRUPTED
+    return _BAD_INPUT
+
+
+def _show_warning(message: Warning | str, *args: Any, **kwargs: Any) -> None:
+    complain("warning", str(message))

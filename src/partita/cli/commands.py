@@ -1,0 +1,281 @@
+"""The commands. Each imports what it needs as it runs, which keeps --help quick."""
+
+import shlex
+from typing import Any
+
+import click
+
+from partita import __version__, registry
+from partita.cli import options
+from partita.cli.streams import show, show_json, watching
+
+
+def _print_version(context: click.Context, parameter: click.Parameter, wanted: bool) -> None:
+    if wanted:
+        from partita.kernels import kernel_name
+
+        click.echo(f"partita {__version__} (kernel: {kernel_name()})")
+        context.exit()
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.option(
+    "--version",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_print_version,
+    help="Show the version and the vector kernel in use.",
+)
+@options.plugin
+def partita() -> None:
+    """Fast clustering that says what each cluster is.
+
+    Start with: partita cluster table.csv
+    """
+
+
+def _check_paths(inputs: list[str | None], out: str | None, *outputs: str | None) -> None:
+    """Find out before any long work whether the outputs can be written."""
+    from partita.pipeline.outputs import check_outputs
+
+    check_outputs([out, *outputs], [*inputs, *click.get_current_context().meta["plugins"]])
+    if out is not None:
+        from partita.table.output import output_format
+
+        output_format(out)
+
+
+def _finish(result: Any, as_json: bool, report: str | None) -> None:
+    """Work out what is to be shown, write the report, and print."""
+    with watching():
+        document = result.to_json(rows=False)
+        if report is not None:
+            from partita.report import write_html
+
+            command = shlex.join(["partita", *click.get_current_context().obj])
+            write_html(result, report, command=command)
+    if as_json:
+        show_json(document, result.per_row)
+    else:
+        show(result)
+
+
+@partita.command()
+@options.file
+@click.option(
+    "-a",
+    "--algorithm",
+    default=registry.DEFAULT_ALGORITHM,
+    show_default=True,
+    metavar="NAME",
+    help="One of those that 'partita plugins' lists.",
+)
+@options.k
+@options.settings
+@options.ignore
+@options.truth
+@options.schema
+@options.scale
+@options.seed
+@click.option("--trace", is_flag=True, help="Print the algorithm's steps, for small inputs.")
+@options.as_json
+@options.out()
+@click.option("--model", metavar="FILE", help="Save the model, for 'partita predict'.")
+@options.report
+@options.plugin
+@options.reading
+def cluster(
+    file: str,
+    algorithm: str,
+    k: int | str,
+    settings: dict[str, Any],
+    seed: int,
+    trace: bool,
+    as_json: bool,
+    out: str | None,
+    model: str | None,
+    report: str | None,
+    **reading: Any,
+) -> None:
+    """Group the rows of a table and say what each group is.
+
+    FILE is CSV, TSV, ARFF, xlsx, Parquet, JSON Lines or .npy, or - for standard input.
+    """
+    from partita.pipeline.data import Data
+    from partita.pipeline.fitting import Plan
+
+    _check_paths([file, reading["schema"]], out, model, report)
+    options.warn_of_failed_plugins(algorithm)
+    plan = Plan(algorithm, k, seed, reading["n_threads"], settings)
+    with watching(trace, as_json):
+        result = plan.run(Data(file, **reading))
+        if model is not None:
+            result.save(model)
+        if out is not None:
+            result.write(out)
+    _finish(result, as_json, report)
+
+
+@partita.command()
+@click.argument("model")
+@options.file
+@options.out()
+@options.as_json
+@options.plugin
+@options.reading
+def predict(model: str, file: str, out: str | None, as_json: bool, **reading: Any) -> None:
+    """Label the rows of a table with a saved model.
+
+    Columns are matched by name. A row that no rule covers gets the label -1.
+    """
+    from partita.pipeline import load
+    from partita.pipeline.outputs import write_labelled
+    from partita.table import open_source
+
+    if out is None and not as_json:
+        raise click.UsageError("say where the labels go: --out FILE or --json")
+    _check_paths([model, file], out)
+    options.warn_of_failed_plugins()
+    with watching():
+        fitted = load(model, n_threads=reading["n_threads"])
+        source = open_source(file, **reading)
+        labels = fitted.label(source)
+        if out is not None:
+            write_labelled(source, out, labels)
+    if as_json:
+        document = {"algorithm": fitted.algorithm, "k": fitted.k, "rows": len(labels)}
+        show_json(document, {"labels": labels})
+    else:
+        show(f"Labelled {len(labels):,} row{'s' * (len(labels) != 1)} in {out}")
+
+
+@partita.command()
+@options.file
+@click.option("--labels", required=True, metavar="COL", help="The column to explain.")
+@options.ignore
+@options.truth
+@options.schema
+@options.scale
+@options.as_json
+@options.report
+@options.plugin
+@options.reading
+def explain(file: str, labels: str, as_json: bool, report: str | None, **reading: Any) -> None:
+    """Describe the groups of any labelling by rules.
+
+    Precision is the share of the rows that satisfy a rule which are in its group. Coverage is
+    the share of the group that satisfies the rule.
+    """
+    from partita import pipeline
+
+    _check_paths([file, reading["schema"]], None, report)
+    options.warn_of_failed_plugins()
+    with watching():
+        result = pipeline.explain(file, labels, **reading)
+    _finish(result, as_json, report)
+
+
+@partita.command()
+@options.file
+@click.option(
+    "-a",
+    "--algorithm",
+    "algorithms",
+    multiple=True,
+    metavar="NAME",
+    help="Run only this one. Repeatable.  [default: all]",
+)
+@options.k
+@options.ignore
+@options.truth
+@options.schema
+@options.scale
+@options.seed
+@options.as_json
+@options.plugin
+@options.reading
+def compare(file: str, as_json: bool, **arguments: Any) -> None:
+    """Run the algorithms side by side, and score them alike."""
+    from partita import pipeline
+
+    options.warn_of_failed_plugins()
+    with watching():
+        comparison = pipeline.compare(file, **arguments)
+    if as_json:
+        show_json(comparison.to_json())
+    else:
+        show(comparison)
+
+
+@partita.command()
+@options.file
+@options.k
+@options.ignore
+@options.truth
+@options.seed
+@options.as_json
+@options.out()
+@options.reading
+def combine(file: str, as_json: bool, out: str | None, **arguments: Any) -> None:
+    """Merge several labellings into one.
+
+    Each column of FILE is a labelling, with any names for its labels. A missing cell or -1 is
+    no vote.
+    """
+    from partita.pipeline import combine_columns
+
+    _check_paths([file], out)
+    with watching():
+        combination = combine_columns(file, **arguments)
+        if out is not None:
+            combination.write(out)
+    if as_json:
+        show_json(combination.to_json(), combination.per_row)
+    else:
+        show(combination)
+
+
+@partita.command()
+@options.file
+@options.ignore
+@options.schema
+@click.option("--write-schema", metavar="FILE", help="Write what was understood, to edit.")
+@options.as_json
+@options.reading
+def inspect(file: str, write_schema: str | None, as_json: bool, **reading: Any) -> None:
+    """Show how each column of a table was understood."""
+    from partita.cli.streams import complain
+    from partita.pipeline.data import Data
+    from partita.table import atomic_write, schema_text
+
+    _check_paths([file, reading["schema"]], None, write_schema)
+    with watching():
+        data = Data(file, **reading)
+    if write_schema is not None:
+        with atomic_write(write_schema) as output:
+            output.write(schema_text(data.table).encode())
+    if as_json:
+        for note in data.table.notes:
+            complain("note", note)
+        show_json(data.to_json())
+    else:
+        show(data)
+
+
+@partita.command()
+@click.argument("name", required=False)
+@options.as_json
+@options.plugin
+def plugins(name: str | None, as_json: bool) -> None:
+    """List the algorithms and criteria, and any plugin that failed.
+
+    With the NAME of an algorithm, explain each of its parameters.
+    """
+    from partita.pipeline.catalogue import catalogue
+
+    found = catalogue(name)
+    if as_json:
+        show_json(found.to_json())
+    else:
+        show(found)

@@ -1,0 +1,21 @@
+"""A table and an algorithm become a result, and a result a model file."""
+
+from partita.pipeline.combination import Combination, combine_columns
+from partita.pipeline.comparison import Comparison, compare
+from partita.pipeline.explanation import explain
+from partita.pipeline.fitting import cluster
+from partita.pipeline.model import Model, load
+from partita.pipeline.result import Cluster, Result
+
+__all__ = [
+    "Cluster",
+    "Combination",
+    "Comparison",
+    "Model",
+    "Result",
+    "cluster",
+    "combine_columns",
+    "compare",
+    "explain",
+    "load",
+]

@@ -1,0 +1,147 @@
+"""One input, opened once: its rows or a sample of them, and the forms that the steps need."""
+
+import math
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from partita.errors import InputError, unknown
+from partita.pipeline.outputs import check_outputs
+from partita.table import SCALES, Column, Encoder, Layout, ReadOptions, Source, Table, open_source
+
+READ_OPTIONS = frozenset(each.name for each in fields(ReadOptions))
+#: Criteria may compare every pair of rows, so they get this many at most, and fewer if wide.
+_SCORED_ROWS = 5_000
+_SCORED_WORK = 4e9
+
+
+@dataclass(frozen=True)
+class Labelling:
+    """Labels from outside as int32, -1 for none, and the text behind each if they were text."""
+
+    labels: np.ndarray
+    names: tuple[str, ...] = ()
+
+    @classmethod
+    def of_column(cls, column: Column) -> "Labelling":
+        """Whole numbers from -1 up, as ``--out`` writes them, stand for themselves."""
+        names = column.categories
+        if all(name == "-1" or (name.isdecimal() and len(name) <= 6) for name in names):
+            numbers = [int(name) for name in names]
+            if len(set(numbers)) == len(numbers):
+                return cls(np.array([*numbers, -1], np.int32)[column.values])
+        return cls(column.values, names)
+
+    @classmethod
+    def of_values(cls, values: Any, n_rows: int) -> "Labelling":
+        values = np.asarray(values, None if hasattr(values, "dtype") else object)
+        if values.shape != (n_rows,):
+            raise InputError(
+                f"labels must be a column's name or one value for each of the {n_rows:,} rows; "
+                f"these have the shape {values.shape}"
+            )
+        if values.dtype.kind in "iu" and values.min() >= -1 and values.max() < 10**6:
+            return cls(values.astype(np.int32))
+        table = open_source({"labels": values}, labels=["labels"], na=()).read()
+        return cls.of_column(table.columns[0])
+
+
+class Data:
+    """A source and ``table``: all of its rows, or a sample of a file too large to hold."""
+
+    def __init__(
+        self,
+        data: Any,
+        *,
+        truth: Any = None,
+        scale: str = "robust",
+        stream: bool = True,
+        **options: Any,
+    ) -> None:
+        if scale not in SCALES:
+            raise unknown("scale", scale, SCALES)
+        self.truth_name = truth.strip() if isinstance(truth, str) else None
+        if isinstance(truth, str) and options.get("labels") is not True:
+            options["labels"] = [*options.get("labels", ()), truth]
+        self.source: Source = open_source(data, **options)
+        self.streamed: bool = stream and self.source.is_large
+        self.table: Table = self.source.sample() if self.streamed else self.source.read()
+        self.n_rows: int = self.source.n_rows or 0
+        self.layout = Layout.of(self.table)
+        self.scale, self.options = scale, options
+        #: The file's name without its folder, which is nobody else's business.
+        path = self.source.path
+        self.name = "standard input" if path == "-" else path and os.path.basename(path)
+        self.truth = None if truth is None else self.labelling(truth).labels
+        if self.truth is not None and self.truth.max() < 0:
+            raise InputError("the true labels are all missing")
+
+    def labelling(self, labels: Any) -> Labelling:
+        """A label for every row, from one of the label columns or from a sequence."""
+        if not isinstance(labels, str):
+            return Labelling.of_values(labels, self.n_rows)
+        if not self.streamed:
+            return Labelling.of_column(self.table.column(labels.strip()))
+        parts = [Labelling.of_column(block.column(labels.strip())) for block in self.blocks()]
+        return Labelling(np.concatenate([part.labels for part in parts]), parts[-1].names)
+
+    def blocks(self) -> Iterable[Table]:
+        """Every row, in order."""
+        return self.source.blocks(self.layout) if self.streamed else [self.table]
+
+    def check_usable(self) -> None:
+        if not self.table.used:
+            reasons = [f"{c.name!r} ({c.left_out or c.kind})" for c in self.table.columns]
+            raise InputError(
+                "no column is left to cluster on: "
+                + ", ".join(reasons[:5] + ["..."] * (len(reasons) > 5))
+                + "; --schema can set a column's kind"
+            )
+
+    @cached_property
+    def encoder(self) -> Encoder:
+        return Encoder.fit(self.table, self.scale, self.options.get("n_threads"))
+
+    def matrix(self, table: Table) -> np.ndarray:
+        return self.encoder.transform(table, self.options.get("n_threads"))
+
+    def matrices(self) -> Iterator[np.ndarray]:
+        return map(self.matrix, self.blocks())
+
+    @cached_property
+    def scored(self) -> tuple[np.ndarray, np.ndarray]:
+        """The rows of ``table`` that criteria and maps are computed on, and their matrix."""
+        size = min(_SCORED_ROWS, math.isqrt(int(_SCORED_WORK / len(self.table.used))))
+        rows = sample_rows(len(self.table), size)
+        sample = self.table.take(rows)
+        # Scales of its own: a method on tables then never pays for those of every row.
+        return rows, Encoder.fit(sample, self.scale).transform(sample)
+
+    def check_output(self, path: str | os.PathLike[str]) -> None:
+        check_outputs([path], [self.source.path, self.options.get("schema")])
+
+    def to_json(self) -> dict[str, Any]:
+        missing = self.source.missing
+        columns = [
+            {"name": c.name, "kind": c.kind, "used": c.used, "missing": int(missing[c.name])}
+            | ({} if c.used else {"reason": c.left_out or c.kind})
+            for c in self.table.columns
+        ]
+        return {"rows": self.n_rows, "columns": columns}
+
+
+def sample_rows(n_rows: int, size: int) -> np.ndarray:
+    """At most ``size`` row indices, rising, and the same on every run."""
+    if n_rows <= size:
+        return np.arange(n_rows)
+    return np.sort(np.random.default_rng(0).choice(n_rows, size, replace=False))
+
+
+def split_options(params: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Keyword arguments parted into those of the reader and those of the algorithm."""
+    reading = {name: params[name] for name in params.keys() & READ_OPTIONS - {"labels"}}
+    return reading, {name: params[name] for name in params if name not in reading}

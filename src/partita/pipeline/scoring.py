@@ -1,0 +1,42 @@
+"""How good a labelling is: by each registered criterion, and against the true labels."""
+
+import numpy as np
+
+from partita import registry
+from partita.errors import PluginError
+from partita.pipeline.data import Data
+from partita.pipeline.outputs import warn
+
+TRUTH_SCORES = ("adjusted_rand", "normalized_mutual_info", "accuracy")
+
+
+def criterion_scores(data: Data, labels: np.ndarray) -> dict[str, float]:
+    """The criteria that apply, for labels of the rows of ``data.table``."""
+    if not data.table.used:
+        return {}
+    rows, matrix = data.scored
+    labels = labels[rows]
+    if labels.min() < 0:
+        matrix, labels = matrix[labels >= 0], labels[labels >= 0]
+    present, codes = np.unique(labels, return_inverse=True)
+    if not 2 <= len(present) < len(labels):
+        return {}
+    scores = {}
+    for name, criterion in registry.criteria("partition").items():
+        try:
+            with criterion.blamed():
+                scores[name] = float(criterion.function(matrix, codes.astype(np.int32)))
+        except (PluginError, ValueError) as error:
+            warn(f"no {name} score: {error}")
+    return scores
+
+
+def truth_scores(truth: np.ndarray | None, labels: np.ndarray) -> dict[str, float]:
+    """Agreement with the true labels, over the rows that have one."""
+    if truth is None:
+        return {}
+    from partita import metrics
+
+    if truth.min() < 0:
+        truth, labels = truth[truth >= 0], labels[truth >= 0]
+    return {name: float(getattr(metrics, name)(truth, labels)) for name in TRUTH_SCORES}

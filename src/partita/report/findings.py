@@ -1,0 +1,135 @@
+"""What a result means, in plain sentences that the terminal and the report both show."""
+
+from typing import TYPE_CHECKING, Any
+
+from partita.pipeline import Result
+from partita.pipeline.data import Data
+from partita.pipeline.scoring import TRUTH_SCORES
+from partita.report.wording import count, listing, number, percent, score
+from partita.table import OutlyingCell, Table, format_value
+
+if TYPE_CHECKING:
+    from partita.algorithms.choose_k import KChoice
+
+Finding = tuple[str, str]
+
+# The usual reading of a mean silhouette and of an adjusted Rand index: the lowest value of each.
+_SEPARATION = [
+    (0.7, "The clusters are very well separated"),
+    (0.5, "The clusters are well separated"),
+    (0.25, "The clusters are distinct, with some overlap"),
+    (0.1, "The clusters overlap a good deal"),
+    (-2, "The clusters are hardly separated"),
+]
+_AGREEMENT = [(1, "exactly"), (0.8, "closely"), (0.5, "fairly well"), (0.1, "only in part")]
+
+
+def headline(result: Result) -> str:
+    rows = count(len(result.labels), "row")
+    if result.estimator is None:
+        column = result.arguments.get("labels")
+        return f"{rows} in {count(result.k, 'group')}" + (f" of {column}" if column else "")
+    return f"{rows} in {count(result.k, 'cluster')}, found by {result.algorithm}"
+
+
+def quality(result: Result) -> list[Finding]:
+    """How far the clusters can be trusted."""
+    scores, found = result.scores, []
+    if (silhouette := scores.get("silhouette", -3)) >= -1:
+        verdict = next(words for lowest, words in _SEPARATION if silhouette >= lowest)
+        scored = len(result.data.scored[0])
+        sample = f", on a sample of {scored:,} rows" if scored < len(result.labels) else ""
+        found.append(("Quality", f"{verdict} (silhouette {silhouette:.2f}{sample})."))
+    found += truth(result.data, scores)
+    found += choice_of_k(result.k_choice)
+    if result.unassigned:
+        rows = count(result.unassigned, "row")
+        why = "No rule covers" if result.rule_based else "No cluster takes"
+        found.append(("Unassigned", f"{why} {rows}, labelled -1."))
+    return found + ensemble(result.details, result.confidence)
+
+
+def truth(data: Data, scores: dict[str, float]) -> list[Finding]:
+    if data.truth is None:
+        return []
+    rand, information, accuracy = (scores[name] for name in TRUTH_SCORES)
+    name = data.truth_name or "the true labels"
+    how = next((words for lowest, words in _AGREEMENT if rand >= lowest), None)
+    verdict = f"The clusters match {name} {how}" if how else f"The clusters do not follow {name}"
+    figures = f"adjusted Rand {rand:.3f}, NMI {information:.3f}, accuracy {accuracy:.3f}"
+    return [("Truth", f"{verdict} ({figures}).")]
+
+
+def choice_of_k(choice: "KChoice | None") -> list[Finding]:
+    if choice is None:
+        return []
+    text = f"k = {choice.k} was chosen by {choice.criterion}"
+    text += "." if choice.runner_up is None else f"; the runner-up is k = {choice.runner_up}."
+    if not choice.structured:
+        text += " Found no real structure: these clusters divide one cloud of rows."
+    return [("Choice of k", text)]
+
+
+def ensemble(details: dict[str, Any], confidence: Any) -> list[Finding]:
+    """How well the members of a consensus agree with it, where a method says."""
+    found = []
+    if agreement := numbers_in(details.get("agreement")):
+        names = details.get("members")
+        if not isinstance(names, list) or len(names) != len(agreement):
+            names = range(len(agreement))
+        each = (f"{name} {value:.2f}" for name, value in zip(names, agreement, strict=True))
+        mean = sum(agreement) / len(agreement)
+        found.append(("Agreement", f"{mean:.2f} with the members on average: {listing(each, 24)}."))
+    if confidence is not None:
+        doubtful = percent(float((confidence < 0.5).mean()))
+        text = f"{confidence.mean():.2f} on average; below 0.5 for {doubtful} of the rows."
+        found.append(("Confidence", text))
+    return found
+
+
+def numbers_in(value: Any) -> list[float]:
+    """The value if it is a list of numbers. Details come from plugins too, in any form."""
+    sound = isinstance(value, list) and all(isinstance(item, int | float) for item in value)
+    return value if sound else []
+
+
+def stability(details: dict[str, Any], k: int) -> list[float]:
+    values = numbers_in(details.get("stability"))
+    return values if len(values) == k else []
+
+
+def other_scores(result: Result) -> list[Finding]:
+    told = ("silhouette", *TRUTH_SCORES)
+    scores = [f"{name} {score(value)}" for name, value in result.scores.items() if name not in told]
+    return [("Scores", ", ".join(scores))] if scores else []
+
+
+def outliers(table: Table, cells: list[OutlyingCell]) -> list[Finding]:
+    if not cells:
+        return []
+    each = (f"{cell.column} = {cell_text(table, cell)} in row {cell.row + 1:,}" for cell in cells)
+    return [("Outliers", f"Far from the rest of their column: {listing(each, 5, '; ')}.")]
+
+
+def cell_text(table: Table, cell: OutlyingCell) -> str:
+    column = table.column(cell.column)
+    return format_value(column, column.values.dtype.type(cell.value))
+
+
+def left_out(data: Data) -> list[Finding]:
+    columns = []
+    for column in data.table.columns:
+        if not column.used:
+            why: list[str] = [column.kind] * (column.kind in ("identifier", "constant"))
+            why += [column.left_out or column.kind] * (column.left_out is not None or not why)
+            columns.append(f"{column.name} ({': '.join(why)})")
+    return [("Left out", listing(columns, 30) + ".")] if columns else []
+
+
+def reading(result: Result) -> list[Finding]:
+    """What was left out, and what the reader and the fit had to do."""
+    return left_out(result.data) + [("Note", note) for note in result.notes]
+
+
+def curve_values(choice: "KChoice") -> dict[int, str]:
+    return {k: number(float(value)) for k, value in sorted(choice.curve.items())}
