@@ -9,8 +9,10 @@ from setuptools import Extension, setup
 
 # No fused multiply-adds unless a kernel asks for one: exact sums and exact distances rely on
 # every operation rounding as written. Vector instruction sets are switched on per file.
-FLAGS = ["/O2", "/fp:precise"] if sys.platform == "win32" else ["-O3", "-g0", "-ffp-contract=off"]
-VECTOR_MODULE = "_simd"  # the one module that holds ext/simd; the others cimport it
+if sys.platform == "win32":
+    FLAGS = ["/O2", "/fp:precise", "/std:c11"]
+else:
+    FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno"]
 
 
 def files(pattern: str) -> list[str]:
@@ -19,10 +21,11 @@ def files(pattern: str) -> list[str]:
 
 def extension(source: str) -> Extension:
     name = Path(source).stem
+    vectors = name == "_core"
     return Extension(
         f"partita.kernels.{name}",
-        [source, *(files("simd/*.c") if name == VECTOR_MODULE else [])],
-        depends=files("simd/*.h"),
+        [source, *(files("simd/*.c") if vectors else [])],
+        depends=files("simd/*.h") if vectors else [],
         include_dirs=["ext"],
         define_macros=[("Py_LIMITED_API", "0x030B0000")],
         py_limited_api=True,

@@ -1,0 +1,1 @@
+"""partita beside its peers. ``python -m benchmarks --help`` lists the suites."""

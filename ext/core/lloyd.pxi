@@ -1,0 +1,79 @@
+# Lloyd's iterations over any source of rows.
+
+@cython.final
+cdef class Lloyd:
+    """Moves a float64 copy of `centers` to the means of their rows.
+
+    With `single`, centres are kept to float32 values, so that the labels are those of the centres
+    as they are stored. With `spherical` they are kept to unit length.
+    """
+
+    cdef readonly Source source
+    cdef readonly object centers
+    cdef readonly Py_ssize_t n_empty  # in the last step
+    cdef double *data
+    cdef bint single, spherical
+
+    def __init__(self, Source source not None, centers, bint single=False, bint spherical=False):
+        if source.sums is None:
+            raise ValueError("the source keeps no sums")
+        self.source, self.single, self.spherical = source, single, spherical
+        self.centers = np.array(centers, np.float64, order="C")
+        self.data = doubles_of(self.centers, source.sums.k * source.sums.d)
+
+    cpdef double step(self) except -1:
+        """Assign, then move each centre that has rows. Returns the summed squared moves."""
+        self.source.assign(self.centers)
+        cdef Sums sums = self.source.sums
+        cdef Py_ssize_t label, j
+        cdef double divisor, value, shift = 0
+        cdef double *center
+        self.n_empty = 0
+        for label in range(sums.k):
+            divisor = sums.mass(label)
+            if not divisor > 0:
+                self.n_empty += 1
+                continue
+            if self.spherical:
+                divisor *= mean_length(sums, label, divisor)
+                if divisor == 0:  # the rows cancel out, and every direction is as good
+                    continue
+            center = self.data + label * sums.d
+            for j in range(sums.d):
+                value = sums.total(label, j) / divisor
+                if self.single:
+                    value = <float>value
+                shift += (value - center[j]) * (value - center[j])
+                center[j] = value
+        return shift
+
+    def run(self, Py_ssize_t max_iter, threshold, refill=None, observe=None):
+        """Step until the centres move by at most `threshold`; return the number of steps.
+
+        `threshold` may be a function, which is asked for it once the source has been assigned.
+        `refill(self)` may give empty clusters new centres, and returns whether it did.
+        `observe(self, steps)` is called after each step. The source ends up assigned to the
+        final centres.
+        """
+        cdef Py_ssize_t steps = 0
+        cdef double shift = INFINITY, enough = 0
+        while steps < max_iter and shift > enough:
+            shift = self.step()
+            if not steps:
+                enough = threshold() if callable(threshold) else threshold
+            steps += 1
+            if self.n_empty and refill is not None and refill(self):
+                shift = INFINITY
+            if observe is not None:
+                observe(self, steps)
+        if shift > 0:
+            self.source.assign(self.centers)
+        return steps
+
+
+cdef double mean_length(Sums sums, Py_ssize_t label, double mass) noexcept nogil:
+    cdef double squared = 0
+    cdef Py_ssize_t j
+    for j in range(sums.d):
+        squared += (sums.total(label, j) / mass) ** 2
+    return sqrt(squared)

@@ -1,0 +1,59 @@
+# Memory whose lifetime is an object's, and checked pointers into NumPy arrays.
+
+cdef inline Py_ssize_t parts(Py_ssize_t size, Py_ssize_t part) noexcept nogil:
+    return (size + part - 1) // part
+
+
+cdef inline Py_ssize_t round_up(Py_ssize_t size, Py_ssize_t multiple) noexcept nogil:
+    return parts(size, multiple) * multiple
+
+
+cdef void *address(array, Py_ssize_t itemsize, bytes formats, Py_ssize_t count) except? NULL:
+    """The data of a C-contiguous array of `count` items. The caller keeps the array alive."""
+    cdef Py_buffer view
+    PyObject_GetBuffer(array, &view, PyBUF_C_CONTIGUOUS | PyBUF_FORMAT)
+    cdef bint fits = (
+        view.itemsize == itemsize and view.len == itemsize * count and view.format in formats
+    )
+    cdef void *data = view.buf
+    PyBuffer_Release(&view)
+    if not fits:
+        raise ValueError(f"expected {count} values of {itemsize} bytes, got {array.shape}")
+    return data
+
+
+cdef inline double *doubles_of(array, Py_ssize_t count) except? NULL:
+    return <double *>address(array, 8, b"d", count)
+
+
+cdef int32_t *labels_of(array, Py_ssize_t count, Py_ssize_t k) except? NULL:
+    """The data of `count` labels, checked to run from -1 to k - 1."""
+    cdef int32_t *labels = <int32_t *>address(array, 4, b"il", count)
+    cdef int32_t low = 0, high = -1
+    cdef Py_ssize_t i
+    for i in range(count):
+        low, high = min(low, labels[i]), max(high, labels[i])
+    if low < -1 or high >= k:
+        raise ValueError(f"labels must run from -1 to {k - 1}")
+    return labels
+
+
+cdef class Owner:
+    cdef list allocations
+
+    cdef void *take(self, Py_ssize_t size) except NULL:
+        """Uninitialised bytes that start a cache line and last as long as this object."""
+        cdef void *start
+        if size < 1 << 22:
+            block = PyBytes_FromStringAndSize(NULL, size + 64)
+            start = PyBytes_AsString(block)
+        else:  # NumPy asks for huge pages, which spares most of the page faults
+            block = np.empty(size + 64, np.uint8)
+            start = address(block, 1, b"B", size + 64)
+        if self.allocations is None:
+            self.allocations = []
+        self.allocations.append(block)
+        return <void *>((<uintptr_t>start + 63) & ~<uintptr_t>63)
+
+    cdef void *zeros(self, Py_ssize_t size) except NULL:
+        return memset(self.take(size), 0, size)

@@ -1,0 +1,83 @@
+# Rows in memory, labelled by their nearest centres.
+
+cdef class Source(Owner):
+    """Rows, wherever they are, as Lloyd's iterations need them."""
+
+    cdef readonly Sums sums
+
+    def __init__(self, Sums sums not None):
+        self.sums = sums
+
+    cpdef assign(self, centers):
+        """Make `sums` those of the rows nearest to each of the float64 `centers`."""
+        raise NotImplementedError
+
+
+@cython.final
+cdef class Partition(Source):
+    """Labels that follow k centres as they move; each call costs less the less they moved.
+
+    Without a grid it keeps no sums and no bounds, which suits labelling once. `screen` is
+    "floats" or "bytes" to overrule the choice by shape.
+    """
+
+    cdef Rows rows
+    cdef Py_ssize_t k
+    cdef object pool, preference
+    cdef Screen screen
+    cdef int32_t *current
+
+    def __init__(self, Rows rows not None, Py_ssize_t k, Grid grid=None, pool=None, screen=None):
+        if not 0 < k < 1 << 31:
+            raise ValueError("k must be positive and fit in 32 bits")
+        self.rows, self.k, self.pool, self.preference = rows, k, pool, screen
+        self.current = <int32_t *>memset(self.take(4 * rows.n), -1, 4 * rows.n)
+        if grid is not None:
+            self.sums = Sums(grid, k, rows.d)
+
+    cpdef assign(self, centers):
+        cdef const double *data = doubles_of(centers, self.k * self.rows.d)
+        if self.screen is None:
+            self.screen = self.choose_screen(data)
+        self.screen.assign(data)
+        if self.screen.overflowed:
+            raise OverflowError("a row has no finite distance from any centre")
+
+    cdef Screen choose_screen(self, const double *centers):
+        cdef Py_ssize_t n = self.rows.n, d = self.rows.d, k = self.k
+        cdef ByteScreen in_bytes
+        if self.preference is None and n < 8 and self.sums is None:
+            in_full = ExactScreen()
+            (<ExactScreen>in_full).bind(self.rows, k, self.current, None, k * (8 + d), None)
+            return in_full
+        # Where the two cost the same on uniform noise, which favours neither.
+        cdef bint repaid = d >= 24 and k >= 24 and k * (d - 12) >= 3000 and n >= 256
+        cdef bint possible = simd.screen_bytes != NULL and 2 <= d <= 65536
+        if possible and (repaid if self.preference is None else self.preference == "bytes"):
+            in_bytes = ByteScreen.__new__(ByteScreen)
+            in_bytes.start(self.rows, k, self.current, self.sums, self.pool)
+            if self.preference is not None or in_bytes.is_sharp(centers):
+                return in_bytes
+        cdef FloatScreen in_floats = FloatScreen.__new__(FloatScreen)
+        in_floats.start(self.rows, k, self.current, self.sums, self.pool)
+        return in_floats
+
+    @property
+    def tied(self):
+        """False if no label depends on how the centres are numbered."""
+        return self.screen is not None and self.screen.tied
+
+    @property
+    def labels(self):
+        result = np.empty(self.rows.n, np.int32)
+        memcpy(address(result, 4, b"il", self.rows.n), self.current, 4 * self.rows.n)
+        return result
+
+
+cdef class ExactScreen(Screen):
+    """No screen at all, for so few rows that laying out the centres would cost more."""
+
+    cdef void block(self, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t worker) noexcept nogil:
+        cdef Py_ssize_t i
+        for i in range(start, stop):
+            self.relabel(i, self.decide(i), worker)

@@ -1,0 +1,94 @@
+# What the two screens share. A screen labels each row with the centre that `Rows.squared` puts
+# nearest, the lower index on a tie, and exists only to make most of those calls needless.
+
+# Factors that outweigh the rounding of a few float32 operations.
+cdef float GROW = 1 + 2.0 ** -21, SHRINK = 1 - 2.0 ** -21
+# Squared norms in the frame: rows past FAR are not screened, and a centre past STAND_IN is
+# screened as if it were there, which is still farther than any row that is.
+cdef float FAR = 2.0 ** 100, STAND_IN = 2.0 ** 110, TINY = 2.0 ** -99
+
+
+cdef class Screen(Job):
+    cdef Rows rows
+    cdef Sums sums  # kept up to date with the labels; None if they are wanted only once
+    cdef Py_ssize_t k, d
+    cdef int32_t *labels
+    cdef double *centers
+    cdef float *drift  # how far each centre last moved, in the frame and rounded up
+    cdef bint fresh  # there are no bounds yet
+    cdef bint tied  # in the last pass, some row may have been equally near two centres
+    cdef bint overflowed  # some row has no finite distance
+
+    cdef bind(self, Rows rows, Py_ssize_t k, int32_t *labels, Sums sums, double cycles, pool):
+        rows.frame()
+        self.rows, self.k, self.d, self.labels, self.sums = rows, k, rows.d, labels, sums
+        self.centers = <double *>self.take(8 * k * rows.d)
+        self.drift = <float *>self.zeros(4 * k)
+        self.fresh = True
+        self.plan(rows.n, cycles, pool)
+        if sums is not None:
+            sums.share(self, rows)
+
+    cdef void prepare(self) noexcept nogil:
+        """Lay out `centers` for the kernel. Unless `fresh`, only those with drift have changed."""
+
+    cdef void load(self, const double *centers) noexcept nogil:
+        cdef Py_ssize_t j, d = self.d
+        self.tied = False
+        if not self.fresh:
+            for j in range(self.k):
+                self.drift[j] = 0
+                if memcmp(self.centers + j * d, centers + j * d, 8 * d):
+                    self.drift[j] = self.above(simd.exact(centers + j * d, 1, self.centers + j * d, d))
+        memcpy(self.centers, centers, 8 * self.k * d)
+        self.prepare()
+
+    cdef assign(self, const double *centers):
+        self.load(centers)
+        self.run()
+        if self.sums is not None:
+            self.sums.gather()
+            self.fresh = False
+
+    cdef inline float above(self, double squared) noexcept nogil:
+        """A length in the frame that is no less than the root of this."""
+        return <float>(sqrt(squared) * self.rows.view.scale) * GROW + <float>1e-15
+
+    cdef inline float framed_center(self, Py_ssize_t label, float *out) noexcept nogil:
+        """Write a centre in the frame and return its squared norm; for a far one, STAND_IN."""
+        cdef Py_ssize_t j
+        cdef double scale = self.rows.view.scale
+        cdef const double *origin = self.rows.view.origin
+        cdef const double *center = self.centers + min(label, self.k - 1) * self.d
+        cdef double squared = simd.exact(center, 1, origin, self.d) * scale * scale
+        if label >= self.k or not squared < STAND_IN:
+            memset(out, 0, 4 * self.d)
+            return STAND_IN
+        for j in range(self.d):
+            out[j] = <float>((center[j] - origin[j]) * scale)
+        return <float>squared
+
+    cdef inline int32_t decide(self, Py_ssize_t i) noexcept nogil:
+        cdef Py_ssize_t j, nearest = 0
+        cdef double squared, best = INFINITY
+        cdef bint tied = False
+        for j in range(self.k):
+            squared = self.rows.squared(i, self.centers + j * self.d)
+            if squared <= best:
+                tied = squared == best
+                if not tied:
+                    best, nearest = squared, j
+        if tied:
+            self.tied = True
+        if best == INFINITY:
+            self.overflowed = True
+        return <int32_t>nearest
+
+    cdef inline void relabel(self, Py_ssize_t i, int32_t label, Py_ssize_t worker) noexcept nogil:
+        cdef int32_t old = self.labels[i]
+        if label != old:
+            self.labels[i] = label
+            if self.sums is not None:
+                if old >= 0:
+                    self.sums.add(self.rows, i, old, -1, worker)
+                self.sums.add(self.rows, i, label, 1, worker)

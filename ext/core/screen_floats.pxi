@@ -1,0 +1,90 @@
+# The screen for few columns or few centres: float32 distances to every centre, and Hamerly's
+# bound to skip rows. One float a row holds that bound: how much farther the next centre is.
+
+cdef enum:
+    FLOAT_BATCH = 512  # a multiple of PT_TILE
+
+
+@cython.final
+cdef class FloatScreen(Screen):
+    cdef float *packed
+    cdef float *framed
+    cdef float *gaps
+    cdef float *loss  # by how much the gap of each cluster's rows may have closed
+    cdef float *tiles
+
+    cdef start(self, Rows rows, Py_ssize_t k, int32_t *labels, Sums sums, pool):
+        self.bind(rows, k, labels, sums, 8 + rows.d + k * (rows.d + 6) / 16.0, pool)
+        self.packed = <float *>self.take(4 * round_up(k, 4) * (self.d + 2))
+        self.framed = <float *>self.take(4 * self.d)
+        self.tiles = <float *>self.take(4 * self.workers * PT_TILE * self.d)
+        if sums is not None:
+            self.gaps = <float *>self.take(4 * rows.n)
+            self.loss = <float *>self.take(4 * k)
+
+    cdef void prepare(self) noexcept nogil:
+        cdef Py_ssize_t label, j, fastest = 0
+        cdef float factor = 1 if self.d <= PT_DIRECT else -2, runner_up = 0
+        cdef float *slot
+        cdef int32_t index
+        for label in range(round_up(self.k, 4)):
+            if self.fresh or label < self.k and self.drift[label]:
+                slot = self.packed + label // 4 * 4 * (self.d + 2) + label % 4
+                index = label % PT_SEGMENT
+                memcpy(slot, &index, 4)
+                slot[4] = self.framed_center(label, self.framed)
+                if slot[4] == STAND_IN:
+                    self.framed[0] = sqrtf(STAND_IN)
+                for j in range(self.d):
+                    slot[8 + 4 * j] = factor * self.framed[j]
+        if self.fresh:
+            return
+        for label in range(1, self.k):
+            runner_up = max(runner_up, min(self.drift[label], self.drift[fastest]))
+            if self.drift[label] > self.drift[fastest]:
+                fastest = label
+        for label in range(self.k):
+            self.loss[label] = GROW * (
+                self.drift[label] + (runner_up if label == fastest else self.drift[fastest])
+            )
+
+    cdef void block(self, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t worker) noexcept nogil:
+        cdef ptrdiff_t index[2 * FLOAT_BATCH]
+        cdef Py_ssize_t i, end, count = 0
+        cdef float *gaps = self.gaps
+        cdef const float *loss = self.loss
+        cdef const int32_t *labels = self.labels
+        cdef float gap, shrink = SHRINK
+        while start < stop:
+            end = min(stop, start + FLOAT_BATCH)
+            if self.fresh:
+                for i in range(start, end):
+                    index[count] = i
+                    count += 1
+            else:
+                for i in range(start, end):
+                    gap = (gaps[i] - loss[labels[i]]) * shrink
+                    gaps[i] = gap
+                    index[count] = i
+                    count += not gap > 0
+            start = end
+            if count >= FLOAT_BATCH or start == stop:
+                self.settle(index, count, worker)
+                count = 0
+
+    cdef void settle(self, const ptrdiff_t *index, Py_ssize_t count, Py_ssize_t worker) noexcept nogil:
+        cdef int32_t labels[2 * FLOAT_BATCH]
+        cdef float gaps[2 * FLOAT_BATCH]
+        cdef Py_ssize_t changed[2 * FLOAT_BATCH]
+        cdef Py_ssize_t r, n_changed = 0
+        simd.screen_floats(&self.rows.view, index, count, self.packed, self.k,
+                           self.tiles + worker * PT_TILE * self.d, labels, gaps)
+        for r in range(count):
+            if not gaps[r] > 0:
+                labels[r] = self.decide(index[r])
+            if self.gaps != NULL:
+                self.gaps[index[r]] = gaps[r]
+            changed[n_changed] = r  # listed first, as a branch here would often be mispredicted
+            n_changed += labels[r] != self.labels[index[r]]
+        for r in range(n_changed):
+            self.relabel(index[changed[r]], labels[changed[r]], worker)

@@ -1,0 +1,70 @@
+# The vector kernels of ext/simd, and the choice among them.
+
+cdef extern from "simd/kernels.h" nogil:
+    enum:
+        PT_TILE, PT_SEGMENT, PT_DIRECT, PT_GROUP, PT_PAD, PT_CHUNK, PT_SEED_TILE, PT_PANEL
+
+    ctypedef struct pt_rows:
+        const char *data
+        ptrdiff_t d
+        int doubles
+        const double *origin
+        const float *origin32
+        double scale
+
+    ctypedef struct pt_rounding:
+        float step, squared, residual
+
+    ctypedef struct pt_query:
+        const uint8_t *bytes
+        float base, factor, slack
+        float *lower
+        float *least
+
+    ctypedef struct pt_kernels:
+        const char *name
+        double (*exact)(const void *, int, const double *, ptrdiff_t) noexcept nogil
+        void (*screen_floats)(const pt_rows *, const ptrdiff_t *, ptrdiff_t, const float *,
+                              ptrdiff_t, float *, int32_t *, float *) noexcept nogil
+        void (*frame_row)(const pt_rows *, ptrdiff_t, float *) noexcept nogil
+        void (*magnitudes)(const void *, int, ptrdiff_t, double *) noexcept nogil
+        void (*accumulate)(const void *, int, ptrdiff_t, double, double, const double *, int,
+                           double *) noexcept nogil
+        void (*potentials)(const float *, ptrdiff_t, ptrdiff_t, const float *, ptrdiff_t,
+                           const float *, const float *, float *, ptrdiff_t,
+                           double *) noexcept nogil
+        void (*distances)(const double *, ptrdiff_t, const double *, ptrdiff_t, double *,
+                          ptrdiff_t) noexcept nogil
+        void (*distance_sums)(const double *, ptrdiff_t, const double *, ptrdiff_t,
+                              double *) noexcept nogil
+        pt_rounding (*quantise)(const float *, ptrdiff_t, int, uint8_t *) noexcept nogil
+        void (*pack)(const uint8_t *, ptrdiff_t, ptrdiff_t, uint8_t *) noexcept nogil
+        void (*screen_bytes)(const pt_query *const *, ptrdiff_t, const uint8_t *, ptrdiff_t,
+                             const float *, ptrdiff_t, ptrdiff_t, ptrdiff_t,
+                             ptrdiff_t) noexcept nogil
+        uint32_t (*within)(const float *, float) noexcept nogil
+        float (*least)(const float *, ptrdiff_t) noexcept nogil
+
+    const pt_kernels *pt_available(int index)
+    int pt_lowest_bit(uint32_t bits)
+    void pt_prefetch(const void *address)
+
+cdef const pt_kernels *simd = pt_available(0)
+
+
+def available_kernels():
+    """The names of the kernels that this CPU can run, best first."""
+    names = []
+    while pt_available(len(names)) != NULL:
+        names.append(pt_available(len(names)).name.decode())
+    return names
+
+
+def select_kernel(name):
+    """Use these kernels from now on. No fit may be under way."""
+    global simd
+    simd = pt_available(available_kernels().index(name))
+
+
+def kernel_name():
+    return simd.name.decode()

@@ -1,0 +1,33 @@
+/* AVX-512: 32 registers of 512 bits. Compiled with and without VNNI. */
+#include <math.h>
+#include <string.h>
+#ifdef PT_EMULATED /* to test these kernels on a CPU that lacks the instructions */
+#define SIMDE_ENABLE_NATIVE_ALIASES
+#include <simde/x86/avx512.h>
+#else
+#include <immintrin.h>
+#endif
+
+#ifdef VNNI
+PT_BEGIN_TARGET("avx2,fma,avx512f,avx512dq,avx512bw,avx512vl,avx512vnni")
+#else
+PT_BEGIN_TARGET("avx2,fma,avx512f,avx512dq,avx512bw,avx512vl")
+#endif
+
+#define OP(name) _mm512_##name
+#define BITS 512
+#include "x86.h"
+
+#define vd_widen(floats) _mm512_cvtps_pd(_mm256_loadu_ps(floats))
+#define vi_if_less(a, b, yes, no) _mm512_mask_blend_epi32(_mm512_cmpgt_epi32_mask(b, a), no, yes)
+#define vf_at_most(a, b) (uint32_t) _mm512_cmp_ps_mask(a, b, _CMP_LE_OQ)
+
+PT_INLINE float vf_least(vf v) {
+    return least_of_eight(_mm256_min_ps(_mm512_castps512_ps256(v), _mm512_extractf32x8_ps(v, 1)));
+}
+
+#define ROW_VECTORS 4
+#define BYTE_ROWS 8
+#include "loops.h"
+
+PT_END_TARGET

@@ -1,0 +1,30 @@
+/* Every kernel, written once over the vector operations that the including target defines:
+ * vf_* on FLOATS floats, vd_* on DOUBLES doubles and vi_* on FLOATS 32-bit integers.
+ * kernels.h has the contracts. */
+
+#define EACH(i, count) PT_UNROLL for (int i = 0; i < (count); i++)
+
+PT_INLINE ptrdiff_t lesser(ptrdiff_t a, ptrdiff_t b) { return a < b ? a : b; }
+
+PT_INLINE vi vi_broadcast(const void *address) {
+    int32_t value;
+    memcpy(&value, address, sizeof value);
+    return vi_set(value);
+}
+
+#include "loops_exact.h"
+#include "loops_floats.h"
+#include "loops_pairs.h"
+#ifdef BYTE_ROWS
+#include "loops_bytes.h"
+#endif
+
+const pt_kernels TABLE = {
+    NAME, exact, screen_floats, frame_row, magnitudes, accumulate, potentials, distances,
+    distance_sums,
+#ifdef BYTE_ROWS
+    quantise, pack, screen_bytes, within, least,
+#else
+    NULL, NULL, NULL, NULL, NULL,
+#endif
+};

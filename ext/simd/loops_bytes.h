@@ -1,0 +1,155 @@
+/* The 8-bit screen. Centres lie across the lanes, four columns to a lane, and rows are broadcast,
+ * so any list of rows can meet any group of centres without being copied. */
+
+#define STRIP (2 * FLOATS) /* centres in registers at once */
+#define CHUNK_QUADS (PT_CHUNK / 4)
+
+PT_INLINE float sum_of_lanes(vf v) {
+    float lanes[FLOATS], total = 0;
+    vf_store(lanes, v);
+    EACH(i, FLOATS) total += lanes[i];
+    return total;
+}
+
+static pt_rounding quantise(const float *__restrict x, ptrdiff_t padded, int center,
+                            uint8_t *__restrict bytes) {
+    const float magic = 0x1.8p23f; /* adding it leaves the nearest integer in the lowest bits */
+    const int bias = center ? 0 : ROW_BIAS;
+    pt_rounding result = {0, 0, 0};
+    vf peak = vf_set(0), residual = vf_set(0);
+    float widest = 0, inverse;
+    for (ptrdiff_t first = 0; first < padded; first += PT_CHUNK) {
+        float lanes[FLOATS], halves[2] = {0, 0}; /* the columns of each 16-bit sum */
+        vf squares = vf_set(0);
+        for (ptrdiff_t j = first; j < lesser(padded, first + PT_CHUNK); j += FLOATS) {
+            vf square = vf_mul(vf_load(x + j), vf_load(x + j));
+            squares = vf_add(squares, square);
+            peak = vf_max(peak, square);
+        }
+        vf_store(lanes, squares);
+        EACH(i, FLOATS) halves[i >> 1 & 1] += lanes[i];
+        result.squared += halves[0] + halves[1];
+        EACH(i, 2) widest = halves[i] > widest ? halves[i] : widest;
+    }
+    if (!(result.squared > 0x1p-100f && result.squared < 0x1p100f)) {
+        for (ptrdiff_t j = 0; j < padded; j++) bytes[j] = (uint8_t)bias;
+        result.residual = sqrtf(result.squared);
+        return result;
+    }
+    result.step = sqrtf(-vf_least(vf_sub(vf_set(0), peak))) / (center ? 127 : ROW_LIMIT);
+#ifdef NORM_LIMIT
+    if (sqrtf(widest) > result.step * NORM_LIMIT) result.step = sqrtf(widest) / NORM_LIMIT;
+#endif
+    inverse = 1 / result.step;
+    for (ptrdiff_t j = 0; j < padded; j += FLOATS) {
+        vf value = vf_load(x + j);
+        vf whole = vf_sub(vf_add(vf_mul(value, vf_set(inverse)), vf_set(magic)), vf_set(magic));
+        vf lost = vf_fma(whole, vf_set(-result.step), value);
+        residual = vf_fma(lost, lost, residual);
+    }
+    for (ptrdiff_t j = 0; j < padded; j++) {
+        bytes[j] = (uint8_t)((int)((x[j] * inverse + magic) - magic) + bias);
+    }
+    result.residual = sqrtf(sum_of_lanes(residual));
+    return result;
+}
+
+/* Each strip is a run of chunks. A chunk opens with the sums that cancel the rows' bias, then
+ * holds four columns of every centre at a time. */
+static void pack(const uint8_t *centers, ptrdiff_t padded, ptrdiff_t quads, uint8_t *packed) {
+    const vi bias = vi_set((int32_t)(ROW_BIAS * 0x01010101u));
+    for (int strip = 0; strip < PT_GROUP; strip += STRIP) {
+        for (ptrdiff_t first = 0; first < quads; first += CHUNK_QUADS) {
+            uint8_t *opening = packed;
+            vi sums[2] = {vi_set(0), vi_set(0)};
+            packed += 4 * STRIP;
+            for (ptrdiff_t q = first; q < lesser(quads, first + CHUNK_QUADS); q++) {
+                for (int c = 0; c < STRIP; c++) {
+                    memcpy(packed + 4 * c, centers + (strip + c) * padded + 4 * q, 4);
+                }
+                EACH(v, 2) sums[v] = vi_dot(sums[v], bias, vi_load(packed + 4 * FLOATS * v));
+                packed += 4 * STRIP;
+            }
+            EACH(v, 2) vi_store(opening + 4 * FLOATS * v, vi_dot_negate(sums[v]));
+        }
+    }
+}
+
+/* Dot products of `rows` rows with one strip. */
+PT_INLINE void strip_products(const uint8_t *const *bytes, int rows, const uint8_t *strip,
+                              ptrdiff_t quads, vi products[BYTE_ROWS][2]) {
+    EACH(r, rows) products[r][0] = products[r][1] = vi_set(0);
+    for (ptrdiff_t first = 0; first < quads; first += CHUNK_QUADS) {
+        const ptrdiff_t stop = 4 * lesser(quads, first + CHUNK_QUADS);
+        vi sums[BYTE_ROWS][2];
+        EACH(r, rows) {
+            EACH(v, 2) sums[r][v] = vi_load(strip + 4 * FLOATS * v);
+        }
+        strip += 4 * STRIP;
+        for (ptrdiff_t j = 4 * first; j < stop; j += 4, strip += 4 * STRIP) {
+            vi low = vi_load(strip), high = vi_load(strip + 4 * FLOATS);
+            EACH(r, rows) {
+                vi row = vi_broadcast(bytes[r] + j);
+                sums[r][0] = vi_dot(sums[r][0], row, low);
+                sums[r][1] = vi_dot(sums[r][1], row, high);
+            }
+        }
+        EACH(r, rows) {
+            EACH(v, 2) products[r][v] = vi_add(products[r][v], vi_dot_finish(sums[r][v]));
+        }
+    }
+}
+
+PT_INLINE void screen_rows(const pt_query *const *queries, int rows, const uint8_t *packed,
+                           ptrdiff_t quads, const float *terms, ptrdiff_t stride, ptrdiff_t first,
+                           ptrdiff_t size, ptrdiff_t group) {
+    const ptrdiff_t center_bytes = 4 * (quads + (quads + CHUNK_QUADS - 1) / CHUNK_QUADS);
+    const uint8_t *bytes[BYTE_ROWS];
+    vf lowest[BYTE_ROWS];
+    EACH(r, rows) bytes[r] = queries[r]->bytes, lowest[r] = vf_set(INFINITY);
+    for (ptrdiff_t at = first; at < first + size; at += STRIP) {
+        vi products[BYTE_ROWS][2];
+        strip_products(bytes, rows, packed + at * center_bytes, quads, products);
+        EACH(r, rows) {
+            const pt_query query = *queries[r];
+            EACH(v, 2) {
+                const float *term = terms + at + v * FLOATS;
+                vf product = vf_mul(vf_from_ints(products[r][v]), vf_load(term + stride));
+                vf lower = vf_add(vf_set(query.base), vf_load(term));
+                lower = vf_fma(vf_set(query.slack), vf_load(term + 2 * stride), lower);
+                lower = vf_fma(vf_set(query.factor), product, lower);
+                vf_store(query.lower + at + v * FLOATS, lower);
+                lowest[r] = vf_min(lowest[r], lower);
+            }
+        }
+    }
+    EACH(r, rows) queries[r]->least[group] = vf_least(lowest[r]);
+}
+
+static void screen_bytes(const pt_query *const *queries, ptrdiff_t count, const uint8_t *packed,
+                         ptrdiff_t quads, const float *terms, ptrdiff_t stride, ptrdiff_t first,
+                         ptrdiff_t size, ptrdiff_t group) {
+#define ROWS(rows)                                                 \
+    for (; count >= rows; count -= rows, queries += rows)          \
+        screen_rows(queries, rows, packed, quads, terms, stride, first, size, group);
+    ROWS(BYTE_ROWS)
+    ROWS(2)
+    ROWS(1)
+#undef ROWS
+}
+
+static uint32_t within(const float *values, float limit) {
+    uint32_t bits = 0;
+    EACH(v, PT_GROUP / FLOATS) {
+        bits |= vf_at_most(vf_load(values + v * FLOATS), vf_set(limit)) << v * FLOATS;
+    }
+    return bits;
+}
+
+static float least(const float *values, ptrdiff_t count) {
+    vf lowest = vf_set(INFINITY);
+    for (ptrdiff_t j = 0; j < count; j += PT_GROUP) {
+        EACH(v, PT_GROUP / FLOATS) lowest = vf_min(lowest, vf_load(values + j + v * FLOATS));
+    }
+    return vf_least(lowest);
+}

@@ -1,0 +1,151 @@
+"""Finding good k-means centres, on a bounded summary of the rows.
+
+The summary lists distinct rows in the order of their hashes, with duplicates as weights. Every
+random choice is made on it, so the centres do not depend on the order of the rows, and the
+search takes the same time however many there are.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from partita import events
+from partita.kernels import BlockPool, Extent, Lloyd, Partition, Relocation, Rows, seed_rows
+
+# Rows in a summary and rows that seeding reads: at least the first, and the second per cluster.
+SUMMARY_ROWS, SUMMARY_ROWS_PER_CLUSTER = 16_384, 32
+SEEDING_ROWS, SEEDING_ROWS_PER_CLUSTER = 4096, 8
+# Moves that fail in a row before the search ends: so many for each cluster, up to a limit.
+PATIENCE_PER_CLUSTER, MOST_PATIENCE = 3, 30
+
+
+class Summariser:
+    """Groups equal rows once, and then draws weighted samples of the groups."""
+
+    def __init__(self, rows: Rows, seed: int, pool: BlockPool) -> None:
+        hashes = rows.hashes(seed, pool)
+        order = hashes.argsort()
+        hashes = hashes[order]
+        self.X = rows.X
+        self.index = order
+        self.weights = np.ones(rows.n) if rows.weights is None else rows.weights[order]
+        repeated = hashes[1:] == hashes[:-1]
+        if repeated.any():
+            starts = np.concatenate(([True], ~repeated)).nonzero()[0]
+            self.index, self.weights = order[starts], np.add.reduceat(self.weights, starts)
+        if rows.weights is not None:
+            counted = self.weights > 0
+            self.index, self.weights = self.index[counted], self.weights[counted]
+
+    def draw(self, size: int, importance: np.ndarray | None = None) -> Rows:
+        """About ``size`` groups, drawn by weight times importance and weighted to stand for all."""
+        if len(self.index) <= size:
+            return Rows(self.X[self.index], self.weights)
+        chances = self.weights if importance is None else self.weights * importance[self.index]
+        chances = np.minimum(chances * (size / chances.sum()), 1)
+        reached = chances.cumsum()
+        drawn = reached.searchsorted(np.arange(0.5, reached[-1]))
+        return Rows(self.X[self.index[drawn]], self.weights[drawn] / chances[drawn])
+
+
+@dataclass(frozen=True)
+class Search:
+    """The settings of a search for centres."""
+
+    pool: BlockPool
+    seed: int = 0
+    max_iter: int = 300
+    n_init: int = 1
+    greedy: bool = True  # k-means++ if set, else random rows
+    relocate: bool = True
+    spherical: bool = False
+
+    def best(self, summary: Rows, k: int, start: np.ndarray | None = None) -> np.ndarray:
+        """The best of ``n_init`` searches; fewer than k centres if the rows are fewer."""
+        if summary.n <= k:
+            return summary.X.astype(np.float64)
+        best, lowest = summary.X[:k], np.inf
+        for restart in range(self.n_init):
+            events.progress("searching", restart, self.n_init)
+            seed = (self.seed + restart * 0x9E3779B97F4A7C15) % 2**64
+            centers = self.seeds(summary, k, seed) if start is None else start
+            if self.relocate:
+                centers = self.improved(summary, centers, seed).centers
+            if self.n_init == 1:
+                return centers
+            centers, labels = self.converged(summary, centers)
+            error = total_error(summary, centers, labels)
+            if error < lowest * (1 - 1e-9):
+                best, lowest = centers, error
+        return best
+
+    def seeds(self, summary: Rows, k: int, seed: int) -> np.ndarray:
+        assert summary.weights is not None
+        if not self.greedy:
+            delays = np.random.default_rng(seed).exponential(size=summary.n) / summary.weights
+            return summary.X[delays.argsort()[:k]]
+        size = max(SEEDING_ROWS, SEEDING_ROWS_PER_CLUSTER * k)
+        if self.relocate and summary.n > size:  # moves find what this smaller sample misses
+            summary = Rows(summary.X[:size], summary.weights[:size])
+        return summary.X[seed_rows(summary, k, seed, self.pool)]
+
+    def converged(
+        self, rows: Rows, centers: np.ndarray, max_iter: int | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        partition = Partition(rows, len(centers), Extent.of(rows).grid(), self.pool)
+        lloyd = Lloyd(partition, centers, False, self.spherical)
+        lloyd.run(min(self.max_iter, max_iter or self.max_iter), 0)
+        return lloyd.centers, partition.labels
+
+    def improved(
+        self, summary: Rows, centers: np.ndarray, seed: int, patience: int | None = None
+    ) -> Relocation:
+        centers, labels = self.converged(summary, centers, 30)
+        grid = Extent.of(summary).grid()
+        relocation = Relocation(summary, grid, centers, labels, seed, self.max_iter, self.spherical)
+        if patience is None:
+            patience = min(PATIENCE_PER_CLUSTER * (len(centers) - 1), MOST_PATIENCE)
+        # A gain under what one row adds to a cluster's error is as likely to be the sample's.
+        relocation.improve(patience, 4 * len(centers) / summary.n)
+        return relocation
+
+    def growing(self, summary: Rows, first: int) -> Iterator[np.ndarray]:
+        """Centres for k = first, first + 1, ..., each found by splitting a cluster of the last."""
+        centers = self.seeds(summary, first, self.seed)
+        while len(centers) <= summary.n:
+            relocation = self.improved(summary, centers, self.seed, min(len(centers), 5))
+            yield relocation.centers
+            centers = relocation.split_neediest()
+
+
+def summary_size(k: int) -> int:
+    return max(SUMMARY_ROWS, SUMMARY_ROWS_PER_CLUSTER * k)
+
+
+def total_error(rows: Rows, centers: np.ndarray, labels: np.ndarray) -> float:
+    return weighted_sum(rows.errors(centers, labels), rows.weights)
+
+
+def weighted_sum(values: np.ndarray, weights: np.ndarray | None) -> float:
+    return float((values if weights is None else values * weights).sum())
+
+
+def missed_importance(
+    rows: Rows, partition: Partition, centers: np.ndarray, size: int, pool: BlockPool
+) -> np.ndarray | None:
+    """Each row's importance for a second sample, if the first passed over rows that matter.
+
+    Those are rows with more error than a whole sampled row stands for, such as a small, far
+    group. ``partition`` is assigned to ``centers``, which were found on the first sample.
+    """
+    labels = partition.labels
+    errors = rows.errors(centers, labels, pool)
+    masses = partition.sums.means()[1]
+    total = weighted_sum(errors, rows.weights)
+    mean = total / masses.sum()
+    far = errors > mean * max(rows.n / size, 20)
+    missed = weighted_sum(errors[far], None if rows.weights is None else rows.weights[far])
+    if not missed > 0.02 * total / len(centers):
+        return None
+    return errors / total + 1 / (len(centers) * np.maximum(masses, 1e-300)[labels])

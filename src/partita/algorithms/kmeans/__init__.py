@@ -1,0 +1,3 @@
+from partita.algorithms.kmeans.estimator import KMeans
+
+__all__ = ["KMeans"]

@@ -1,0 +1,93 @@
+from collections.abc import Callable
+from typing import Literal
+
+import numpy as np
+
+from partita.kernels.pool import BlockPool
+
+def available_kernels() -> list[str]: ...
+def select_kernel(name: str) -> None: ...
+def kernel_name() -> str: ...
+
+class Rows:
+    X: np.ndarray
+    weights: np.ndarray | None
+    n: int
+    d: int
+    def __init__(self, X: np.ndarray, weights: np.ndarray | None = None) -> None: ...
+    def magnitudes(self, pool: BlockPool | None = None) -> tuple[float, float]: ...
+    def hashes(self, seed: int, pool: BlockPool | None = None) -> np.ndarray: ...
+    def errors(
+        self, centers: np.ndarray, labels: np.ndarray | None = None, pool: BlockPool | None = None
+    ) -> np.ndarray: ...
+
+class Grid:
+    levels: int
+    def __init__(
+        self, n: float, largest: float, smallest: float, heaviest: float, lightest: float
+    ) -> None: ...
+
+class Sums:
+    grid: Grid
+    k: int
+    d: int
+    parts: np.ndarray
+    def __init__(self, grid: Grid, k: int, d: int) -> None: ...
+    def add_rows(
+        self, rows: Rows, labels: np.ndarray, sign: float = 1, pool: BlockPool | None = None
+    ) -> None: ...
+    def means(self) -> tuple[np.ndarray, np.ndarray]: ...
+
+class Source:
+    sums: Sums
+    def __init__(self, sums: Sums) -> None: ...
+    def assign(self, centers: np.ndarray) -> None: ...
+
+class Partition(Source):
+    labels: np.ndarray
+    tied: bool
+    def __init__(
+        self,
+        rows: Rows,
+        k: int,
+        grid: Grid | None = None,
+        pool: BlockPool | None = None,
+        screen: Literal["floats", "bytes"] | None = None,
+    ) -> None: ...
+
+class Lloyd:
+    source: Source
+    centers: np.ndarray
+    n_empty: int
+    def __init__(
+        self, source: Source, centers: np.ndarray, single: bool = False, spherical: bool = False
+    ) -> None: ...
+    def step(self) -> float: ...
+    def run(
+        self,
+        max_iter: int,
+        threshold: float | Callable[[], float],
+        refill: Callable[[Lloyd], bool] | None = None,
+        observe: Callable[[Lloyd, int], None] | None = None,
+    ) -> int: ...
+
+class Relocation:
+    centers: np.ndarray
+    def __init__(
+        self,
+        rows: Rows,
+        grid: Grid,
+        centers: np.ndarray,
+        labels: np.ndarray,
+        seed: int,
+        max_iter: int,
+        spherical: bool,
+    ) -> None: ...
+    def improve(self, patience: int, notable: float) -> None: ...
+    def split_neediest(self) -> np.ndarray: ...
+
+def seed_rows(rows: Rows, k: int, seed: int, pool: BlockPool | None = None) -> list[int]: ...
+def distances(rows: Rows, points: np.ndarray, pool: BlockPool | None = None) -> np.ndarray: ...
+def cluster_distances(
+    rows: Rows, labels: np.ndarray, k: int, pool: BlockPool | None = None
+) -> tuple[np.ndarray, np.ndarray]: ...

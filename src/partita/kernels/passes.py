@@ -1,0 +1,91 @@
+"""One-line passes over a matrix. Each takes a thread count, or a pool that is already open."""
+
+from contextlib import AbstractContextManager, nullcontext
+
+import numpy as np
+
+from partita.kernels import _core
+from partita.kernels._core import Partition, Rows, Sums
+from partita.kernels.matrix import Extent, as_matrix, refuse_values
+from partita.kernels.pool import BlockPool
+
+Threads = int | BlockPool | None
+
+
+def _opened(threads: Threads) -> AbstractContextManager[BlockPool]:
+    return nullcontext(threads) if isinstance(threads, BlockPool) else BlockPool(threads)
+
+
+def _doubles(values: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(values, np.float64)
+
+
+def nearest(X: np.ndarray, centers: np.ndarray, n_threads: Threads = None) -> np.ndarray:
+    """The index of each row's nearest centre, the lower on a tie. Refuses NaN and infinity."""
+    X = as_matrix(X)
+    with _opened(n_threads) as pool:
+        partition = Partition(Rows(X), len(centers), None, pool)
+        try:
+            partition.assign(_doubles(centers))
+        except OverflowError:
+            refuse_values(X)
+    return partition.labels
+
+
+def squared_errors(
+    X: np.ndarray, centers: np.ndarray, labels: np.ndarray, n_threads: Threads = None
+) -> np.ndarray:
+    """Each row's squared distance from its centre; 0 for label -1."""
+    with _opened(n_threads) as pool:
+        labels = np.ascontiguousarray(labels, np.int32)
+        return Rows(as_matrix(X)).errors(_doubles(centers), labels, pool)
+
+
+def distances(X: np.ndarray, points: np.ndarray, n_threads: Threads = None) -> np.ndarray:
+    """The Euclidean distance from each row to each point. Refuses NaN and infinity."""
+    with _opened(n_threads) as pool:
+        rows = Rows(as_matrix(X))
+        Extent.of(rows, pool)
+        return _core.distances(rows, _doubles(points), pool)
+
+
+def group_means(
+    X: np.ndarray,
+    labels: np.ndarray,
+    k: int,
+    weights: np.ndarray | None = None,
+    n_threads: Threads = None,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each group's float64 mean (zero if it is empty) and weight, the same in any row order."""
+    with _opened(n_threads) as pool:
+        rows = Rows(as_matrix(X), None if weights is None else _doubles(weights))
+        sums = Sums(Extent.of(rows, pool).grid(), k, rows.d)
+        sums.add_rows(rows, np.ascontiguousarray(labels, np.int32), 1, pool)
+    return sums.means()
+
+
+def row_hashes(X: np.ndarray, seed: int, n_threads: Threads = None) -> np.ndarray:
+    """A uint64 for each row from its values and the seed alone. NaN is allowed."""
+    with _opened(n_threads) as pool:
+        return Rows(as_matrix(X)).hashes(seed % 2**64, pool)
+
+
+def sample_rows(
+    X: np.ndarray,
+    size: int,
+    seed: int,
+    n_threads: Threads = None,
+    weights: np.ndarray | None = None,
+) -> np.ndarray:
+    """Indices of at most ``size`` rows. Which rows, and in what order, depends only on content.
+
+    Duplicates are drawn in proportion to their number. With weights, rows are drawn in
+    proportion to those, some more than once.
+    """
+    order = np.argsort(row_hashes(X, seed, n_threads))
+    if weights is not None:
+        reached = np.cumsum(weights[order])
+        return order[np.searchsorted(reached, (np.arange(size) + 0.5) * (reached[-1] / size))]
+    if len(order) <= size:
+        return order
+    return order[(2 * np.arange(size) + 1) * len(order) // (2 * size)]

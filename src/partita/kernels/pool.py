@@ -1,0 +1,105 @@
+"""Threads for blocks of work that release the GIL.
+
+A pool lives for one fit, so none is ever inherited across a fork, and starts no thread until
+there is work enough for one.
+"""
+
+import os
+from collections.abc import Callable, Iterable
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+
+from partita.errors import InputError
+
+if TYPE_CHECKING:
+    from concurrent.futures import ThreadPoolExecutor
+
+Item = TypeVar("Item")
+Value = TypeVar("Value")
+
+MAX_THREADS = 1024
+
+
+def default_threads() -> int:
+    """The CPUs that this process may use, or ``OMP_NUM_THREADS`` if that is set."""
+    asked = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    if asked.isdecimal() and int(asked) > 0:
+        return min(int(asked), MAX_THREADS)
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+class BlockPool:
+    """Use as a context manager. The calling thread is one of the ``n_threads``."""
+
+    def __init__(self, n_threads: int | None = None) -> None:
+        if n_threads is not None and not (
+            isinstance(n_threads, Integral) and 1 <= n_threads <= MAX_THREADS
+        ):
+            raise InputError(
+                f"n_threads must be None or a whole number from 1 to {MAX_THREADS}, "
+                f"not {n_threads!r}"
+            )
+        self._size = n_threads
+        self._executor: ThreadPoolExecutor | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._executor is not None:
+            self._executor.shutdown()
+            self._executor = None
+
+    @property
+    def size(self) -> int:
+        if self._size is None:
+            self._size = default_threads()
+        return self._size
+
+    def spread(self, function: Callable[[int, int], object], count: int, workers: int) -> None:
+        """Call ``function(index, worker)`` for each index below ``count``, in any order.
+
+        No two calls with one ``worker`` overlap. After an exception or Ctrl-C no further call
+        starts. Not for use from within one of those calls.
+        """
+        indices = iter(range(count))
+        stopped = False
+
+        def work(worker: int) -> None:
+            nonlocal stopped
+            try:
+                for index in indices:
+                    if stopped:
+                        return
+                    function(index, worker)
+            except BaseException:
+                stopped = True
+                raise
+
+        helpers = range(1, min(workers, self.size, count))
+        if helpers and self._executor is None:
+            from concurrent.futures import ThreadPoolExecutor
+
+            self._executor = ThreadPoolExecutor(self.size - 1, "partita")
+        futures = []
+        try:
+            if self._executor is not None:
+                futures = [self._executor.submit(work, worker) for worker in helpers]
+            work(0)
+            for future in futures:
+                if not future.cancel():
+                    future.result()
+        finally:
+            stopped = True
+
+    def map(self, function: Callable[[Item], Value], items: Iterable[Item]) -> list[Value]:
+        """``function`` of each item, in order."""
+        results: list[Any] = list(items)
+
+        def replace(index: int, worker: int) -> None:
+            results[index] = function(results[index])
+
+        self.spread(replace, len(results), self.size)
+        return results
