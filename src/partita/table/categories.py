@@ -16,17 +16,19 @@ if TYPE_CHECKING:
 
 _WHOLE = re.compile(r"(-?\d+)\.0*")
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
+# Full-width letters, as East Asian keyboards type them, and the no-break space.
+_TO_ASCII = {code + 0xFEE0: code for code in range(0x21, 0x7F)} | {0xA0: 0x20}
 
 
 def tidy(text: str) -> str:
     """The text without surrounding spaces, and 1.0 as 1: a gap makes pandas write flags so."""
-    text = unicodedata.normalize("NFC", text.strip())
+    text = unicodedata.normalize("NFC", text.replace("\0", "").strip())
     return whole[1] if (whole := _WHOLE.fullmatch(text)) else text
 
 
 def fold(text: str) -> str:
     """What all spellings of one category have in common."""
-    return tidy(text).casefold().replace("\xa0", " ")
+    return tidy(text if text.isascii() else text.translate(_TO_ASCII)).casefold()
 
 
 def is_number(category: str) -> bool:
@@ -65,6 +67,15 @@ def categorize(column: Column, words: "Words", declared: Iterable[str] = ()) -> 
             if seen.get(name, {name}) != {name}
         },
     )
+
+
+def lookalikes(column: Column) -> str | None:
+    """A note on two categories that differ only by a final full stop, if there are any."""
+    names = {fold(name): name for name in column.categories if name.endswith(".")}
+    for name in column.categories if names else ():
+        if other := names.get(fold(name) + "."):
+            return f"Column {column.name!r} has both {name!r} and {other!r}; they are kept apart."
+    return None
 
 
 def leaves(tree: Mapping[str, tuple[str, ...]]) -> list[str]:

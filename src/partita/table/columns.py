@@ -118,6 +118,28 @@ def shared_matrix(arrays: Sequence[Any]) -> np.ndarray | None:
     return np.lib.stride_tricks.as_strided(first, shape, strides, writeable=False)
 
 
+def as_floats(numbers: np.ndarray) -> np.ndarray:
+    """As float32 where that holds every value of the type, else float64; no copy if it is one."""
+    small = numbers.itemsize <= (4 if numbers.dtype.kind == "f" else 2)
+    return numbers.astype(np.float32 if small else np.float64, copy=False)
+
+
+def extremes(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's least and greatest value; NaN if it has a missing cell."""
+    n_rows, width = matrix.shape
+    # NumPy is slow down short rows, so lay many side by side, in pieces that stay in the cache.
+    side_by_side = 1024 // width + 1
+    step = side_by_side * 128
+    lows, highs = [], []
+    for start in range(0, n_rows, step):
+        piece = matrix[start : start + step]
+        if len(piece) == step:
+            piece = piece.reshape(-1, side_by_side * width)
+        lows.append(piece.min(axis=0).reshape(-1, width))
+        highs.append(piece.max(axis=0).reshape(-1, width))
+    return np.concatenate(lows).min(axis=0), np.concatenate(highs).max(axis=0)
+
+
 def all_finite(values: np.ndarray) -> bool:
     """Whether there is no NaN and no infinity, found without a temporary of the same size."""
     step = (1 << 17) * len(values) // max(values.size, 1) + 1

@@ -6,6 +6,7 @@ import pyarrow.compute as pc
 from partita.table import arrow
 from partita.table.cells import Cells
 
+_SPREADSHEET_1970 = 25_569
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _NAME = (
     "(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
@@ -38,6 +39,9 @@ def read_dates(cells: Cells, order: str) -> tuple[np.ndarray, np.ndarray]:
     """
     if cells.timestamps is not None:
         return cells.timestamps, np.zeros(len(cells), bool)
+    if cells.numbers is not None:
+        days = _from_numbers(cells.numbers)
+        return days, np.isnan(days) & ~cells.missing
     words = cells.words
     days = np.full(len(words.texts), np.nan)
     texts, pending = pc.ascii_lower(words.texts), np.arange(len(days))
@@ -50,6 +54,21 @@ def read_dates(cells: Cells, order: str) -> tuple[np.ndarray, np.ndarray]:
             days[pending[found]] = _days(parts.drop_null(), order)
             texts, pending = texts.filter(parts.is_null()), pending[~found]
     return words.spread(days, np.nan), words.spread(np.isnan(days), False)
+
+
+def _from_numbers(numbers: np.ndarray) -> np.ndarray:
+    """Dates such as 20240131, and a spreadsheet's count of days, from 1927 to 2119."""
+    packed = np.where((numbers >= 1.8e7) & (numbers < 2.2e7), numbers, 0)
+    days = _calendar(packed // 10_000, packed // 100 % 100, packed % 100)
+    return np.where((numbers >= 10_000) & (numbers < 80_000), numbers - _SPREADSHEET_1970, days)
+
+
+def _calendar(year: np.ndarray, month: np.ndarray, day: np.ndarray | int) -> np.ndarray:
+    """Days since 1970; NaN where there is no such day."""
+    months = ((year - 1970) * 12 + month - 1).astype(np.int64).astype("datetime64[M]")
+    start, end = (m.astype("datetime64[D]").astype(np.int64) for m in (months, months + 1))
+    exists = (month >= 1) & (month <= 12) & (day >= 1) & (day <= end - start)
+    return np.where(exists, start + day - 1, np.nan)
 
 
 def _days(parts: arrow.Array, order: str) -> np.ndarray:
@@ -66,15 +85,13 @@ def _days(parts: arrow.Array, order: str) -> np.ndarray:
     year, month, day = number("year"), number("month"), number("day") if "day" in fields else 1
     short = arrow.to_numpy(pc.binary_length(fields["year"])) == 2
     year += short * np.where(year < 69, 2000, 1900)  # as POSIX does
-    months = ((year - 1970) * 12 + month - 1).astype(np.int64).astype("datetime64[M]")
-    start, end = (m.astype("datetime64[D]").astype(np.int64) for m in (months, months + 1))
     hour, half = number("hour"), number("half")
-    valid = (month >= 1) & (month <= 12) & (day >= 1) & (day <= end - start) & (hour <= 24)
+    valid = hour <= 24
     hour = np.where(half > 0, hour % 12 + 12 * (half - 1), hour)
     zone = number("zone") * 60 + np.copysign(number("zone_minute"), number("zone"))
     seconds = (hour * 60 + number("minute") - zone) * 60 + number("second")
     whole, rest = np.divmod(seconds, 86_400)
-    return np.where(valid, start + day - 1 + whole + rest / 86_400, np.nan)
+    return np.where(valid, _calendar(year, month, day) + whole + rest / 86_400, np.nan)
 
 
 def _value(text: str) -> float:

@@ -1,7 +1,8 @@
 """Typed columns become a matrix of numbers in which Euclidean distance is a fair measure.
 
-Two rows differ, on average, by a squared distance of 2 in a standardised number. Two different
-categories lie just as far apart, so that no kind of column outweighs the other.
+A number is standardised. A flag becomes -1 or 1, which is what standardising makes of one that is
+evenly split, and any two categories lie that far apart: so neither kind of column outweighs the
+other, and a rare category counts no more than a common one.
 """
 
 from collections.abc import Sequence
@@ -13,7 +14,7 @@ import numpy as np
 
 from partita.errors import InputError, unknown
 from partita.table.categories import is_number
-from partita.table.columns import Column, Table, all_finite, shared_matrix
+from partita.table.columns import Column, Table, all_finite, extremes, shared_matrix
 from partita.table.limits import MAX_CATEGORIES, check_width
 from partita.table.parallel import map_parts
 from partita.table.scaling import SCALES, Scaling, fit_scaling
@@ -60,7 +61,8 @@ class _Category:
         points = np.zeros((self.size, len(self.groups)))
         for dimension, codes in enumerate(self.groups):
             points[codes, dimension] = 1
-        if (rare := ~points.any(axis=1)).any():
+        rare = points.sum(axis=1) == 0
+        if rare.any():
             points = np.hstack([points, _signs(self.size) * rare[:, None]])
         return points * (self.length / np.linalg.norm(points, axis=1, keepdims=True))
 
@@ -98,11 +100,12 @@ class Encoder:
             return _Number(column.name, fit_scaling(column.values, scale, column.weight))
 
         matrix = shared_matrix([column.values for column in used]) if scale == "none" else None
-        if matrix is not None and matrix.dtype.kind == "f" and all_finite(matrix):
-            # Nothing is missing, so a rough stand-in will do, and saves sorting every column.
-            fills = matrix.min(axis=0) / 2 + matrix.max(axis=0) / 2
-            pairs = zip(used, fills.tolist(), strict=True)
-            return cls(scale, [_Number(c.name, Scaling.unchanged(f, c.weight)) for c, f in pairs])
+        if matrix is not None and matrix.dtype.kind == "f":
+            # If nothing is missing, a rough stand-in will do, and saves sorting every column.
+            low, high = extremes(matrix)
+            if not np.isnan(fills := low / 2 + high / 2).any():
+                scalings = map(Scaling.unchanged, fills.tolist(), (c.weight for c in used))
+                return cls(scale, list(map(_Number, (c.name for c in used), scalings)))
         return cls(scale, map_parts(fit_part, used, len(table), n_threads))
 
     @property
@@ -123,13 +126,14 @@ class Encoder:
         floats = [column.values.dtype for column in columns if column.kind != "category"]
         dtype = np.result_type(np.float32, *set(floats) if self.scale == "none" else ())
         matrix = shared_matrix([c.values for c in columns]) if self._scaling else None
-        if self._scaling and matrix is not None and self._scaling.is_identity:
-            if all_finite(matrix):
-                return np.ascontiguousarray(matrix, dtype)
+        unchanged = self._scaling is not None and self._scaling.is_identity
+        if unchanged and matrix is not None and all_finite(matrix):
+            return np.ascontiguousarray(matrix, dtype)
 
         out = np.empty((len(table), self.width), dtype)
         step = max(_BLOCK_CELLS // self.width, 64 if matrix is not None else 2048)
 
+        @np.errstate(over="raise")
         def fill(start: int) -> None:
             rows = slice(start, start + step)
             if self._scaling and matrix is not None:
@@ -140,7 +144,10 @@ class Encoder:
                 out[rows, at : at + part.width] = part.encode(column, rows)
                 at += part.width
 
-        map_parts(fill, range(0, len(table), step), len(table), n_threads)
+        try:
+            map_parts(fill, range(0, len(table), step), len(table), n_threads)
+        except FloatingPointError:
+            raise InputError("some numbers are too large to be scaled") from None
         return out
 
     @cached_property
@@ -186,20 +193,23 @@ class Encoder:
 
 
 def _fit_category(column: Column, scale: str) -> _Category:
-    size, length = len(column.categories), float(np.sqrt(column.weight))
+    size, unit = len(column.categories), column.weight**0.5
     counts = np.bincount(column.values + 1, minlength=size + 1)[1:]
     shares = counts / max(counts.sum(), 1)
+    length = unit if scale == "none" else unit * 2**0.5
+    apart = length * 2**0.5
     levels, groups = np.empty(0), []
+    if size <= 1:
+        return _Category(column.name, 1, [apart], [], length, [0.0])  # ticked or left blank
     if scale == "none" and size == 2 and all(map(is_number, column.categories)):
-        levels = np.array(column.categories, float) * length  # a flag keeps its own numbers
+        levels = np.array(column.categories, float) * unit  # a flag keeps its own numbers
     elif column.ordered:
         ranks = np.arange(size, dtype=float)
-        spread = np.sqrt(np.sum(shares * (ranks - np.sum(shares * ranks)) ** 2))
-        levels = ranks * length / (1 if scale == "none" else max(spread, np.sqrt(0.5)))
-    elif size <= 1:
-        return _Category(column.name, 1, [length], [], length, [0.0])  # ticked or blank
+        centred = ranks - np.sum(shares * ranks)
+        spread = max(np.sqrt(np.sum(shares * centred**2)), 0.5)  # no step is longer than a flag's
+        levels = unit * (ranks if scale == "none" else centred / spread)
     elif size == 2:
-        levels = np.array([0, np.sqrt(2) * length])
+        levels = np.array([-apart, apart]) / 2
     else:
         groups = _groups(column, shares)
     part = _Category(column.name, size, levels.tolist(), groups, length, [])

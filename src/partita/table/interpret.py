@@ -147,7 +147,9 @@ class _ColumnReader:
         cells = self.cells
         if cells.timestamps is not None:
             return True
-        return cells.numbers is None and may_match(cells.words.texts, DATE_LIKE)
+        if cells.numbers is not None:
+            return kinds.is_named_as_date(cells.name) and not read_dates(cells, "dmy")[1].any()
+        return may_match(cells.words.texts, DATE_LIKE)
 
     def _dates(self) -> tuple[np.ndarray, np.ndarray]:
         """Read the dates, and leave in ``date_order`` the order that they need: EITHER if open."""

@@ -19,8 +19,10 @@ _FEW = 20
 _ID_NAME = re.compile(r"(.* )?(id|uuid|guid|identifier|zip|zipcode|postcode|ssn|isbn|sku)|id .*")
 _SERIAL_NAME = re.compile(
     r"(.* )?(number|num|nbr|no|nr|code|key|\w+id|phone)"
-    r"|(index|idx|row|rownames|obs|record|case|subject|sample|serial|unnamed( \d+)?)?"
+    r"|(index|idx|row|rownames|obs|record|case|subject|sample|serial)"
 )
+_INDEX_NAME = re.compile(r"(unnamed|index level) \d+|")  # as pandas and R save row names
+_DATE_NAME = re.compile(r"(.* )?(?<!to )date|(date|dt) .*")
 _PROSE_NAME = re.compile(r"(.* )?(comment|note|remark|description|text|review|feedback)s?")
 
 
@@ -32,6 +34,10 @@ class Guess(NamedTuple):
 
 def _words_of(name: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+
+
+def is_named_as_date(name: str) -> bool:
+    return _DATE_NAME.fullmatch(_words_of(name)) is not None
 
 
 def guess_numbers(cells: Cells, values: np.ndarray, name: str) -> Guess:
@@ -50,20 +56,28 @@ def guess_numbers(cells: Cells, values: np.ndarray, name: str) -> Guess:
     words = _words_of(name)
     if _ID_NAME.fullmatch(words) or (low >= 0 and _written_as_codes(cells)):
         return guess_words(cells, name)
+    if _INDEX_NAME.fullmatch(words) and low >= 0 and len(np.unique(present)) == len(values) > 2:
+        return Guess("identifier", "row numbers with no name")
     if _SERIAL_NAME.fullmatch(words) and low >= 0:
         distinct = len(np.unique(present))
-        dense = distinct > 0.9 * (high - low) and distinct > (_FEW if words else 2)
+        dense = distinct > 0.9 * (high - low) and distinct > _FEW
         long = low >= 10_000 and distinct > 0.9 * len(present) and not _mostly_round(present)
         if (dense and 4 * distinct > len(present)) or (long and distinct > _FEW):
             return Guess("identifier", f"serial numbers ({distinct:,} distinct)")
     return Guess("number")
 
 
+def may_be_codes(cells: Cells) -> bool:
+    """Whether a column of numbers could be a category with many values."""
+    named = _ID_NAME.fullmatch(_words_of(cells.name))
+    return bool(named or cells.categorical or _written_as_codes(cells))
+
+
 def _written_as_codes(cells: Cells) -> bool:
     """Whether there are leading zeros, as in 007: nobody pads a quantity beyond two digits."""
     if not cells.is_text:
         return False
-    padded = cells.text.filter(pc.starts_with(cells.text, "0")).unique()
+    padded = cells.text.filter(pc.starts_with(cells.text, "0"))
     return bool(arrow.matches(padded, r"0\d\d+").any())
 
 

@@ -16,7 +16,8 @@ class ReadOptions:
     #: Columns to keep out of the fit.
     ignore: tuple[str, ...] = ()
     #: Columns that hold labels: read as categories whatever they hold, and kept out of the fit.
-    labels: tuple[str, ...] = ()
+    #: True stands for every column that is not ignored.
+    labels: tuple[str, ...] | bool = ()
     #: The markers of a missing cell, in the place of the default ones. A blank always is one.
     na: tuple[str, ...] | None = None
     encoding: str | None = None
@@ -32,7 +33,8 @@ class ReadOptions:
     n_threads: int | None = None
 
     def __post_init__(self) -> None:
-        self.ignore, self.labels = _texts(self.ignore), _texts(self.labels)
+        self.ignore = _texts(self.ignore)
+        self.labels = self.labels if isinstance(self.labels, bool) else _texts(self.labels)
         self.na = None if self.na is None else _texts(self.na)
         if self.decimal not in (None, ".", ","):
             raise unknown("decimal mark", self.decimal, ".,")
@@ -51,6 +53,11 @@ class ReadOptions:
             "".encode(self.encoding or "utf-8")
         except (LookupError, ValueError):
             raise unknown("encoding", self.encoding, ["utf-8", "utf-16", "cp1252"]) from None
+
+    def label_names(self, names: Iterable[str]) -> tuple[str, ...]:
+        if isinstance(self.labels, bool):
+            return tuple(name for name in names if self.labels and name not in self.ignore)
+        return self.labels
 
 
 def _texts(values: Any) -> tuple[str, ...]:

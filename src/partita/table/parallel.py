@@ -13,4 +13,7 @@ def map_parts(
 ) -> list[T]:
     if n_rows < _FEW_ROWS or len(parts) < 2:
         return [function(part) for part in parts]
-    return [function(part) for part in parts]  # POOL
+    from partita.kernels import BlockPool
+
+    with BlockPool(n_threads) as pool:
+        return pool.map(function, parts)

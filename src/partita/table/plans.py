@@ -30,12 +30,12 @@ class Plan:
 
 def plan_by_options(reader: Reader, options: ReadOptions) -> list[Plan]:
     """A plan for every column, from the schema and the columns to leave out."""
-    schema = read_schema(options.schema)
-    _require(reader.names, [*schema, *options.ignore, *options.labels])
+    schema, labels = read_schema(options.schema), options.label_names(reader.names)
+    _require(reader.names, [*schema, *options.ignore, *labels])
     plans = []
     for index, name in enumerate(reader.names):
         plan = Plan(index, name, schema[name]) if name in schema else Plan(index, name)
-        if name in options.labels:
+        if name in labels:
             plan = Plan(index, name, Declared("category"), _HOLDS_LABELS)
         elif name in options.ignore:
             plan = replace(plan, left_out="ignored")
@@ -59,13 +59,13 @@ def plan_by_layout(
     places = {name: index for index, name in enumerate(names)}
     if absent := [column.name for column in layout.used if column.name not in places]:
         raise InputError(_lacking(absent, places.keys() - {c.name for c in layout.columns}))
-    _require(names, options.labels)
+    _require(names, labels := options.label_names(names))
     plans = {
         column.name: Plan(places[column.name], column.name, left_out=column.left_out, known=column)
         for column in layout.columns
         if column.name in places
     }
-    for name in options.labels:
+    for name in labels:
         if name not in plans or (plans[name].left_out and plans[name].kind != "category"):
             plans[name] = Plan(places[name], name, Declared("category"), _HOLDS_LABELS)
     return list(plans.values())

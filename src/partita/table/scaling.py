@@ -8,13 +8,19 @@ from partita.table.columns import Table
 
 SCALES = ("robust", "standard", "none")
 
-_CLIP = 3.0
+#: Robust scaling clips at this many standard deviations, which spares 99 % of a normal column.
+_CLIP = 2.5
+#: A cell is outlying if it lies beyond the middle 98 % by _FAR times their range. A long tail
+#: seldom reaches that far. If it lies _WILD times out, nearly alone, it is taken for a mistake.
+_FAR, _WILD, _MOST_MISTAKES = 5.0, 25.0, 3
+_FEWEST_TO_JUDGE = 20
 _LARGEST = float(np.finfo(np.float64).max)
 
 
 class Scaling(NamedTuple):
-    """x becomes (clip(x, low, high) - center) * stretch; a missing x counts as ``fill``.
+    """x becomes (clip(x, low, high) - center) * stretch; ``fill`` stands in for a missing x.
 
+    So it does for an x beyond ``least`` or ``most``, which is taken for a slip of the hand.
     The fields are numbers, or arrays with an entry for each column of a matrix.
     """
 
@@ -23,6 +29,8 @@ class Scaling(NamedTuple):
     center: Any
     stretch: Any
     fill: Any
+    least: Any = -_LARGEST
+    most: Any = _LARGEST
 
     @classmethod
     def unchanged(cls, fill: float, weight: float) -> "Scaling":
@@ -36,7 +44,10 @@ class Scaling(NamedTuple):
     def apply(self, values: np.ndarray) -> np.ndarray:
         scaled = np.maximum(values, self.low, dtype=np.float64)
         np.minimum(scaled, self.high, out=scaled)
-        if (missing := np.isnan(scaled)).any():
+        missing = np.isnan(scaled)
+        if np.any(self.least > -_LARGEST) or np.any(self.most < _LARGEST):
+            missing |= (values < np.float64(self.least)) | (values > np.float64(self.most))
+        if missing.any():
             np.copyto(scaled, self.fill, where=missing)
         scaled -= self.center
         scaled *= self.stretch
@@ -48,7 +59,8 @@ class Scaling(NamedTuple):
 
     @classmethod
     def from_json(cls, entry: dict[str, Any]) -> "Scaling":
-        given = [({"low": -_LARGEST, "high": _LARGEST} | entry)[key] for key in cls._fields]
+        bounds = {"low": -_LARGEST, "high": _LARGEST, **cls._field_defaults}
+        given = [(bounds | entry)[key] for key in cls._fields]
         if not all(type(value) in (int, float) and abs(value) <= _LARGEST for value in given):
             raise ValueError("not a finite number")
         return cls(*map(float, given))
@@ -62,14 +74,17 @@ def fit_scaling(values: np.ndarray, scale: str, weight: float = 1.0) -> Scaling:
     median = float(ordered[(len(ordered) - 1) // 2] / 2 + ordered[len(ordered) // 2] / 2)
     if scale == "none":
         return Scaling.unchanged(median, weight)
-    low, high = -_LARGEST, _LARGEST
-    if scale == "robust":
-        low, high = _fences(ordered)
-        mean, deviation = _moments(np.clip(ordered, low, high))
-        low, high = mean - _CLIP * deviation, mean + _CLIP * deviation
-    else:
-        mean, deviation = _moments(ordered)
-    return Scaling(low, high, mean, weight**0.5 / deviation if deviation else 0.0, median)
+    body = _body(ordered, _FAR) if scale == "robust" else ordered
+    mean, deviation = _moments(body)
+    stretch = weight**0.5 / deviation if deviation > 1e-300 else 0.0
+    if scale == "standard":
+        return Scaling(-_LARGEST, _LARGEST, mean, stretch, median)
+    low, high = max(mean - _CLIP * deviation, -_LARGEST), min(mean + _CLIP * deviation, _LARGEST)
+    scaling = Scaling(low, high, mean, stretch, min(max(median, low), high))
+    if 0 < len(ordered) - len(_body(ordered, _WILD)) == len(ordered) - len(body) <= _MOST_MISTAKES:
+        least, most = _fences(ordered, _WILD)
+        return scaling._replace(least=least, most=most)
+    return scaling
 
 
 def _sorted(values: np.ndarray) -> np.ndarray:
@@ -83,20 +98,47 @@ def _moments(ordered: np.ndarray) -> tuple[float, float]:
     middle, reach = ordered[len(ordered) // 2], ordered[-1] / 2 - ordered[0] / 2
     if not reach:
         return float(middle), 0.0
-    units = ordered / reach - middle / reach
-    return float(middle + units.mean() * reach), float(units.std() * reach)
+    units = ordered / 2
+    units -= middle / 2
+    units /= reach
+    return float(middle + units.mean() * reach * 2), float(units.std() * 2 * reach)
 
 
-def _fences(ordered):
-    q = np.quantile(ordered, [0.01, 0.99])
-    return q
+def _fences(ordered: np.ndarray, ranges: float) -> tuple[float, float]:
+    """The bounds that lie so many times the range of the middle 98 % beyond them."""
+    if len(ordered) >= _FEWEST_TO_JUDGE:
+        ends = -(-len(ordered) // 100)
+        low, high = float(ordered[ends]), float(ordered[-1 - ends])
+        if reach := ranges * (high - low):  # if not, the few other cells are all there is to tell
+            return max(low - reach, -_LARGEST), min(high + reach, _LARGEST)
+    return -_LARGEST, _LARGEST
+
+
+def _body(ordered: np.ndarray, ranges: float) -> np.ndarray:
+    low, high = _fences(ordered, ranges)
+    return ordered[np.searchsorted(ordered, low) : np.searchsorted(ordered, high, "right")]
 
 
 class OutlyingCell(NamedTuple):
+    #: Counted from 0.
     row: int
     column: str
     value: float
 
 
-def outlying_cells(table: Table) -> list[OutlyingCell]:
-    return []
+def outlying_cells(table: Table, limit: int = 20) -> list[OutlyingCell]:
+    """The cells that robust scaling leaves out of a column's scale, the farthest first."""
+    found = []
+    for column in table.used:
+        if column.kind == "category":
+            continue
+        ordered = _sorted(column.values)
+        if len(body := _body(ordered, _FAR)) == len(ordered):
+            continue
+        rows = np.flatnonzero((column.values < body[0]) | (column.values > body[-1]))
+        values = column.values[rows]
+        with np.errstate(over="ignore"):
+            distances = np.abs(values - body[len(body) // 2]) / (body[-1] - body[0])
+        for i in np.argsort(-distances, kind="stable")[:limit]:
+            found.append((-distances[i], OutlyingCell(int(rows[i]), column.name, float(values[i]))))
+    return [cell for _, cell in sorted(found)[:limit]]

@@ -3,20 +3,23 @@
 import os
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from partita.errors import InputError, unknown
 from partita.events import progress
-from partita.table.columns import DEFAULT_NA, Column, Table, all_finite
+from partita.table.categories import lookalikes
+from partita.table.columns import DEFAULT_NA, Column, Table, all_finite, as_floats
 from partita.table.formats import open_reader
-from partita.table.formats.reader import Block
+from partita.table.formats.reader import Block, Reader
 from partita.table.layout import Layout
 from partita.table.options import ReadOptions
 from partita.table.plans import Plan, plan_by_layout, plan_by_options
+from partita.table.retype import retype
 from partita.table.schema import Schema
 
 SAMPLE_ROWS = 200_000
@@ -64,29 +67,28 @@ class Source:
     def sample(self, rows: int = SAMPLE_ROWS, seed: int = 0) -> Table:
         """About this many rows, fewer of a wide table, chosen by content and not by place.
 
-        A few more are added so that the sample holds every category, each column's extremes and
-        a missing cell of each column that has one: its layout holds for the whole table.
+        A few more are added so that the sample holds every category, and of each column a
+        missing cell and the farthest outlying ones: its layout holds for the whole table.
         """
         from partita.table.sampling import draw_sample
 
-        plans = self._plans(None)
+        plans, threads = self._plans(None), self._options.n_threads
         rows = min(rows, max(_SAMPLE_CELLS // len(self.names), 2_000))
         with self._reading():
-            sample = draw_sample(self._reader, plans, self._na(None), self._options, rows, seed)
+            sample = draw_sample(self._reader, plans, self._na(None), rows, seed, threads)
             table = self._typed(
                 sample.block, plans, None, lambda row: self._reader.where(int(sample.rows[row]))
             )
         self.n_rows = sample.n_rows
         self._missing = dict(zip(self.names, sample.missing, strict=True)).copy
-        return table
+        return sample.trimmed(table)
 
     def blocks(self, layout: Layout) -> Iterator[Table]:
         """Every row in order, a block at a time."""
         plans, start = self._plans(layout), 0
         with self._reading():
             for block in self._reader.blocks():
-                where = self._reader.where
-                yield self._typed(block, plans, layout, lambda row, at=start: where(at + row))  # type: ignore[misc]
+                yield self._typed(block, plans, layout, partial(self._where, start))
                 start += len(block)
         if not start:
             raise InputError(f"{self._title} has no rows")
@@ -95,8 +97,8 @@ class Source:
         """Refuse a path that ``write_labelled`` would refuse, before any long work."""
         from partita.table.output import output_format
 
-        if self.path and os.path.exists(path) and os.path.exists(self.path):
-            if os.path.samefile(path, self.path):
+        with suppress(OSError):
+            if self.path and os.path.samefile(path, self.path):
                 raise InputError(f"{os.fspath(path)} is the input; write to another file")
         output_format(path)
 
@@ -110,6 +112,9 @@ class Source:
         self.check_output(path)
         header, n_threads = self._reader.header, self._options.n_threads
         return write_labelled(path, header, self._raw_blocks(), np.asarray(labels), n_threads)
+
+    def _where(self, start: int, row: int) -> str:
+        return self._reader.where(start + row)
 
     def _raw_blocks(self) -> Iterator[Block]:
         with self._reading():
@@ -154,15 +159,38 @@ class Source:
             typed = interpret(block, rest, self._reader, self._options, na, where)
             columns |= {plan.index: column for plan, column in zip(rest, typed, strict=True)}
         ordered = tuple(columns[plan.index] for plan in plans)
-        return Table(ordered, len(block), tuple(self._reader.notes.values()), na)
+        notes = [*self._reader.notes.values()]
+        if layout is None:
+            notes += filter(None, (lookalikes(column) for column in ordered if column.used))
+        return Table(ordered, len(block), tuple(notes), na)
+
+
+class _TypedSource(Source):
+    """A table that is already typed, for callers that take any source."""
+
+    def __init__(self, table: Table, options: ReadOptions) -> None:
+        self._table, self._options = table, options
+        self._reader = Reader([column.name for column in table.columns])
+        self.path, self.n_rows, self._missing = None, len(table), table.count_missing
+
+    def read(self, layout: Layout | None = None) -> Table:
+        return retype(self._table, self._options, layout)
+
+    def sample(self, rows: int = SAMPLE_ROWS, seed: int = 0) -> Table:
+        return self.read()
+
+    def blocks(self, layout: Layout) -> Iterator[Table]:
+        yield self.read(layout)
+
+    def _raw_blocks(self) -> Iterator[Block]:
+        raise InputError("a Table does not keep its cells as they came; pass the file or frame")
 
 
 def _pass_numbers(
     matrix: np.ndarray, plans: list[Plan], where: Callable[[int], str]
 ) -> dict[int, Column]:
     """An array's columns are numbers unless declared otherwise, and stay views of it."""
-    exact_in_32 = matrix.itemsize <= 2 or (matrix.dtype.kind == "f" and matrix.itemsize == 4)
-    matrix = matrix.astype(np.float32 if exact_in_32 else np.float64, copy=False)
+    matrix = as_floats(matrix)
     finite = all_finite(matrix)
     columns = {}
     for plan in plans:
@@ -191,12 +219,10 @@ def _pass_numbers(
 
 def open_source(data: Any, **options: Any) -> Source:
     """Open a path ("-" for standard input), frame or array. ``ReadOptions`` lists the options."""
-    if isinstance(data, Source):
-        return data
     known = ReadOptions.__dataclass_fields__
     for name in options.keys() - known.keys():
         raise unknown("option", name, known)
-    return Source(data, ReadOptions(**options))
+    return (_TypedSource if isinstance(data, Table) else Source)(data, ReadOptions(**options))
 
 
 def as_table(
@@ -207,8 +233,4 @@ def as_table(
     With ``layout``, nothing is guessed: columns are matched by name (an array's by place), known
     categories keep their codes, and unseen ones get the codes after them.
     """
-    if not isinstance(data, Table):
-        return open_source(data, schema=schema, **options).read(layout)
-    from partita.table.retype import retype
-
-    return retype(data, ReadOptions(schema, **options), layout)
+    return open_source(data, schema=schema, **options).read(layout)

@@ -19,7 +19,6 @@ from partita.table.options import ReadOptions
 # In the order that wins a tie: commas also stand within numbers, and spaces within texts.
 _SEPARATORS = "\t;|,"
 _BLANKS = " "
-_CHUNK_BYTES = 2 << 20
 
 Record = tuple[int, list[str]]
 
@@ -69,18 +68,11 @@ class DelimitedReader(Reader):
         yield grid.without_footer(last, self.notes)
 
     def _parsed(self, stream: bool) -> Iterator[pa.Table]:
-        head = self._text.head
-        if self._first_line > len(head):
-            return
-        # Arrow knows neither runs of blanks nor a space between a separator and a quote.
-        if self._separator == _BLANKS or any(f'{self._separator} "' in line for line in head):
-            rows = (cells for _, cells in self._records())
-            while batch := list(islice(rows, limits.BLOCK_BYTES // 64 // self._width + 1)):
-                yield grid.to_block(batch, self._width)
+        if self._first_line > len(self._text.head):
             return
         try:
-            for block in self._arrow_blocks(stream):
-                # To Arrow, a quote that is never closed makes one cell of all the lines after it.
+            for block in self._split_blocks(stream):
+                # A quote that is never closed makes one cell of all the lines after it.
                 if any(arrow.holds_any(column, "\r\n") for column in block.columns):
                     self._check()
                 yield block
@@ -88,12 +80,22 @@ class DelimitedReader(Reader):
             self._check()
             raise
 
+    def _split_blocks(self, stream: bool) -> Iterator[pa.Table]:
+        head = self._text.head
+        # Arrow knows neither runs of blanks nor a space between a separator and a quote.
+        if self._separator == _BLANKS or any(f'{self._separator} "' in line for line in head):
+            rows = (cells for _, cells in self._records())
+            while batch := list(islice(rows, limits.BLOCK_BYTES // 64 // self._width + 1)):
+                yield grid.to_block(batch, self._width)
+        else:
+            yield from self._arrow_blocks(stream)
+
     def _arrow_blocks(self, stream: bool) -> Iterator[pa.Table]:
         text, names = self._text, [str(i) for i in range(self._width)]
         settings: dict[str, Any] = {
             "read_options": csv.ReadOptions(
                 use_threads=self._threads,
-                block_size=max(_CHUNK_BYTES, 200 * max(map(len, text.head))),
+                block_size=max(limits.BLOCK_BYTES // 16, 200 * max(map(len, text.head))),
                 skip_rows=self._first_line - 1,
                 column_names=names,
                 encoding=text.encoding,
@@ -133,8 +135,6 @@ class DelimitedReader(Reader):
         lines = ("" if i < before else line for i, line in enumerate(self._text.lines()))
         for line, cells in _split(self._text, lines, self._separator, strict):
             if len(cells) == self._width:
-                if strict is False and not self._checked and any("\n" in cell for cell in cells):
-                    self._check()
                 yield line, cells
             elif grid.filled(cells):
                 raise self._text.ragged(line, len(cells), self._width)
@@ -170,12 +170,17 @@ def _find_separator(text: TextFile, options: ReadOptions) -> str:
             )
     if evenness(best) > 0.5:
         return best
-    # Blanks separate only where they set numbers apart: else "New York" would be two columns.
-    cells = [cell for line in lines[-20:] for cell in line.split()]
-    spaced_thousands = all(
-        re.fullmatch(r"-?\d{1,3}( \d{3})*([.,]\d+)?", line) for line in lines[1:]
-    )
-    if evenness(_BLANKS) > 0.5 and not spaced_thousands and not grid.is_value(lines[-1:])[0]:
-        if grid.is_value(cells).mean() >= 0.3:
-            return _BLANKS
+    if evenness(_BLANKS) > 0.5 and _is_aligned(lines):
+        return _BLANKS
     return best if evenness(best) else ","
+
+
+def _is_aligned(lines: list[str]) -> bool:
+    """Whether blanks set columns apart, and do not just stand in "New York", "5 kg" or "1 234"."""
+    lines = lines[1:] or lines
+    if grid.is_value(lines).all():
+        return False
+    values = grid.is_value([cell for line in lines for cell in line.split()])
+    if any("  " in line for line in lines):
+        return bool(values.any())
+    return bool(values.mean() > (0.6 if len(lines[-1].split()) > 2 else 0.9))

@@ -50,13 +50,12 @@ def find_table(rows: Sequence[Row], options: ReadOptions) -> tuple[int, bool]:
         above = [rows[i] for i in candidates if i < full[0]]
         below = [row for row in rows[full[0] + 1 :] if len(row) == width]
         named = _vote(rows[full[0]], below, markers) if options.header is not False else None
-        lone = all(len(filled(row)) == 1 for row in above)
-        titles = not is_value([filled(row)[0] for row in above]).any()
-        if (
-            named
-            or (lone and titles and (named is None or all(len(r) < width for r in above)))
-            or (named is None and all(len(row) < width for row in above) and options.header)
-        ):
+        texts = [filled(row)[0] for row in above]
+        lone = all(len(filled(row)) == 1 for row in above) and not is_value(texts).any()
+        narrow = all(len(row) < width for row in above)
+        # One name above rows of two cells may be a column whose texts hold the separator.
+        title = lone and (named is None or (narrow and (width > 2 or texts[0][0] in "#%")))
+        if named or title or (narrow and options.header is not None and (lone or options.header)):
             start = full[0]
     if options.header is not None:
         return start, options.header
@@ -81,7 +80,7 @@ def _vote(first: Row, below: Sequence[Row], markers: set[str]) -> bool | None:
     if words.any() and words.sum() >= numbers.sum():
         return True
     # Below a header, no column holds its name again.
-    texts = np.flatnonzero(~numeric & present[0])
+    texts = np.flatnonzero(~numeric & present[0]).tolist()
     recurring = sum(any(row[j].strip() == grid[0, j] for row in below) for j in texts)
     if not numbers.any():
         return False if recurring >= 2 and 2 * recurring > len(texts) else None
@@ -134,8 +133,8 @@ def without_blank_rows(block: pa.Table) -> pa.Table:
 def without_footer(block: pa.Table, notes: dict[str, str]) -> pa.Table:
     """Drop a row of totals, or a footnote, from the end of the table's last block."""
     while len(block) > 2 and block.num_columns > 1:
-        label, *rest = filled([column[-1].as_py() for column in block.columns])
-        if not (_TOTAL if rest else re.compile(f"{_FOOTNOTE.pattern}|totals?")).fullmatch(label):
+        label, *rest = filled([column[-1].as_py() for column in block.columns]) or [""]
+        if not (_TOTAL if rest else _FOOTNOTE).fullmatch(label):
             break
         labels = next(column for column in block.columns if column[-1].as_py().strip() == label)
         if not is_value(rest).all() or labels.index(labels[-1]).as_py() < len(block) - 1:
