@@ -15,3 +15,15 @@ def partita_criteria(register: Callable[..., None]) -> None:
         register(
             name, f"partita.metrics:{name}", judges="partition", higher_is_better=higher_is_better
         )
+    for name, higher_is_better in [
+        ("sparseness", False),
+        ("complexity", False),
+        ("commonality", True),
+        ("disjointness", True),
+        ("discrimination", True),
+        ("balance", True),
+        ("fit", True),
+    ]:
+        register(
+            name, f"partita.criteria.lef:{name}", judges="rules", higher_is_better=higher_is_better
+        )

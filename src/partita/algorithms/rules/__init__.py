@@ -1,0 +1,5 @@
+"""Clusters that are short rules in the table's own columns."""
+
+from partita.algorithms.rules.estimator import RuleClustering
+
+__all__ = ["RuleClustering"]

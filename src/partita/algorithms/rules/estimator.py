@@ -1,0 +1,106 @@
+"""The estimator of the ``rules`` algorithm."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from partita.algorithms.parameters import whole
+from partita.algorithms.rules.base import RuleEstimator
+from partita.algorithms.rules.search import Search
+from partita.concepts import LEF
+from partita.concepts.evidence import Evidence
+from partita.concepts.sampling import fingerprints, sample_rows, sample_size
+from partita.errors import InputError
+from partita.table import Table, outlying_cells
+
+MAX_CLUSTERS = 2_000
+MAX_COMPLEXES = 8_000
+
+
+class RuleClustering(RuleEstimator):
+    """Clusters that are short rules in the table's own columns and units.
+
+    A mixture model finds groups in a sample of the rows, trees of tests imitate them, and the
+    LEF picks among the rule sets that the trees give. The rules are the clusters: every row of
+    the table satisfies exactly one, and no new row can satisfy two.
+
+    Parameters
+    ----------
+    n_clusters : int or "auto"
+        The number of clusters, at most 2,000.
+    lef : str or list
+        The criteria that rank rule sets, in order, each as name or name:tolerance. The default
+        takes the fewest tests that fit within 2 % of the best.
+    max_complexes : int or None
+        The most alternatives in all the rules together; None means twice the clusters.
+    schema : dict, path or None
+        The kind, order, tree or weight of any column.
+    max_clusters : int
+        The most clusters that "auto" tries.
+    k_criterion : str
+        The criterion by which "auto" chooses.
+    random_state : int or None
+        The seed of the starts.
+    n_threads : int or None
+        The most threads to use. It changes only the time.
+
+    Attributes
+    ----------
+    rules_ : RuleSet
+        One rule for each cluster.
+    labels_ : ndarray
+        The cluster of each row, numbered by falling size.
+    scores_ : dict
+        The value of each criterion of the LEF.
+    """
+
+    def __init__(
+        self,
+        n_clusters: int | str = "auto",
+        lef: Any = "fit:0.02,complexity,fit",
+        max_complexes: int | None = None,
+        schema: Any = None,
+        *,
+        max_clusters: int = 10,
+        k_criterion: str = "calinski_harabasz",
+        random_state: int | None = 0,
+        n_threads: int | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.lef = lef
+        self.max_complexes = max_complexes
+        self.schema = schema
+        self.max_clusters = max_clusters
+        self.k_criterion = k_criterion
+        self.random_state = random_state
+        self.n_threads = n_threads
+
+    def fit(self, X: Any, y: object = None) -> Self:
+        """Find the rules of a Table, file, data frame or array."""
+        lef, table = LEF(self.lef), self._read(X)
+        k = whole("n_clusters", self._choose_k(table), 1, MAX_CLUSTERS)
+        budget = 2 * k if self.max_complexes is None else self.max_complexes
+        budget = whole(f"max_complexes for {k:,} clusters", budget, k, MAX_COMPLEXES)
+        sample, identities = _learning_rows(table, k)
+        evidence = Evidence(sample, table, max(32, min(2 * k, 256)))
+        targets = self._mixture(evidence).partitions(k, identities)
+        best = Search(evidence, lef, k, budget).run(targets)
+        self.scores_ = lef.scores(best)
+        return self._finish(table, *best[0].fitted_to(table))
+
+
+def _learning_rows(table: Table, k: int) -> tuple[Table, np.ndarray]:
+    """A sample in an order of its own, and for each row a number that only equal rows share.
+
+    The few rows with a cell that looks mistyped are not learnt from. The rules label them too.
+    """
+    hashes = fingerprints(table)
+    rows = sample_rows(hashes, sample_size(table, k), distinct=k)
+    if (n_distinct := len(np.unique(hashes[rows]))) < k:
+        raise InputError(f"cannot make {k:,} clusters of {n_distinct:,} distinct rows")
+    sample = table.take(rows)
+    most = max(len(rows) // 200, 3)
+    stray = [cell.row for cell in outlying_cells(sample, limit=most + 1)]
+    if 0 < len(stray) <= most and len(np.unique(hashes[kept := np.delete(rows, stray)])) >= k:
+        sample, rows = table.take(kept), kept
+    return sample, np.unique(hashes[rows], return_inverse=True)[1]

@@ -1,0 +1,172 @@
+"""The groups that the rules aim at: a mixture of the model that the ``fit`` criterion scores."""
+
+from collections.abc import Iterator, Sequence
+from copy import copy
+
+import numpy as np
+
+from partita import events
+from partita.algorithms.kmeans import KMeans
+from partita.concepts.features import Features
+from partita.kernels import row_hashes
+
+_TRIAL_ROWS = 2_000  # starts are compared on this many rows
+_MAX_MERGED = 64  # more clusters than this start from k-means alone
+_MAX_MIXED = 256  # and more than this stay as k-means leaves them
+_STEPS = 12
+# How much a number counts against a category in a start. Which groups k-means finds depends on
+# it and no value is right for every table, so the likelihood picks among several.
+_BALANCES = (0.7, 3.0, 0.25)
+
+
+class Mixture:
+    def __init__(self, features: Features, rng: np.random.Generator, n_threads: int | None) -> None:
+        self.features, self.rng, self.n_threads = features, rng, n_threads
+
+    def partitions(self, k: int, identities: np.ndarray) -> list[np.ndarray]:
+        """Partitions into k groups, from different starts; the most likely one first.
+
+        ``identities`` rise from 0 with the rows, and only equal rows share one.
+        """
+        return [_exactly(k, labels, identities) for labels in self._optima(k)]
+
+    def _optima(self, k: int) -> list[np.ndarray]:
+        if k > _MAX_MIXED or not self.features.matrix.size:
+            return [self._kmeans(self.features, k, _BALANCES[0])]
+        trial = self._trial(k)
+        starts = [self._kmeans(trial, k, balance) for balance in _BALANCES]
+        if k <= _MAX_MERGED:
+            for balance in _BALANCES[:2]:
+                fine = self._kmeans(trial, 2 * k + 2, balance)
+                starts.append(dict(_merges(trial, fine, [k]))[k])
+        fits = []
+        for done, labels in enumerate(starts):
+            events.progress("finding groups", done, len(starts))
+            fits.append(_Fit(trial, *trial.totals(labels)).improved(_STEPS))
+        fits.sort(key=lambda fit: -round(fit.likelihood(), 9))
+        best = fits[0].moved_to(self.features).improved(_STEPS if trial is self.features else 4)
+        return [best.labels(), *(fit.moved_to(self.features).labels() for fit in fits[1:])]
+
+    def sweep(self, ks: Sequence[int]) -> Iterator[tuple[int, np.ndarray]]:
+        """A partition for each k, all merged from one fine partition."""
+        if max(ks) > _MAX_MERGED or not self.features.matrix.size:
+            yield from ((k, self._kmeans(self.features, k, _BALANCES[0])) for k in ks)
+            return
+        trial = self._trial(max(ks))
+        fine = self._kmeans(trial, 2 * max(ks) + 2, _BALANCES[0])
+        merged = dict(_merges(trial, fine, ks))
+        for k in ks:
+            fit = _Fit(trial, *trial.totals(merged[k])).improved(_STEPS // 2)
+            yield k, fit.moved_to(self.features).labels()
+
+    def _trial(self, k: int) -> Features:
+        n, size = len(self.features), max(_TRIAL_ROWS, 25 * k)
+        return self.features if n <= size else self.features.take(np.arange(size) * n // size)
+
+    def _kmeans(self, features: Features, k: int, balance: float) -> np.ndarray:
+        if not features.matrix.size:
+            return np.zeros(len(features), np.int32)
+        weights = np.append(features.number_weights * balance**2, features.indicator_weights)
+        points = (features.matrix * np.sqrt(weights / weights.max())).astype(np.float32)
+        k = min(k, len(np.unique(row_hashes(points, 0))))
+        seed = int(self.rng.integers(2**31))
+        with events.muted():
+            return (
+                KMeans(k, relocate=RELOCATE, random_state=seed, n_threads=self.n_threads)
+                .fit(points)
+                .labels_
+            )
+
+
+class _Fit:
+    """Clusters of equal prior chance, given by their sizes and sums over ``features``.
+
+    Equal priors keep the groups of a table with little structure from collapsing into one.
+    """
+
+    def __init__(self, features: Features, sizes: np.ndarray, sums: np.ndarray) -> None:
+        self.features, self.spread = features, features.spread(sizes, sums)
+        means = sums[:, : features.n_numbers] / sizes[:, None]
+        pulls = self.spread.solve(means)
+        self.sizes = sizes
+        self.slopes = np.hstack([pulls, features.log_shares(sizes, sums)])
+        self.offsets = -(pulls * means).sum(axis=1) / 2
+
+    def _scores(self) -> np.ndarray:
+        """The log-likelihood of each row in each cluster, less a term that is the row's alone."""
+        return self.slopes @ self.features.matrix.T + self.offsets[:, None]
+
+    def moved_to(self, features: Features) -> "_Fit":
+        moved = copy(self)
+        moved.features = features
+        return moved
+
+    def labels(self) -> np.ndarray:
+        return self._scores().argmax(axis=0).astype(np.int32)
+
+    def improved(self, steps: int) -> "_Fit":
+        """The fit after some steps of expectation-maximisation."""
+        fit = self
+        for _ in range(steps):
+            shares = fit._scores()
+            shares -= shares.max(axis=0)
+            np.exp(shares.clip(-50, out=shares), out=shares)
+            shares /= shares.sum(axis=0)
+            fit = _Fit(self.features, shares.sum(axis=1), shares @ self.features.matrix)
+        return fit
+
+    def likelihood(self) -> float:
+        """Of the whole mixture, a row. Splitting on a column that predicts no other adds nothing."""
+        scores = self._scores() + PRIOR * np.log(self.sizes / self.sizes.sum())[:, None]
+        top = scores.max(axis=0)
+        mixed = (top + SOFT * np.log(np.exp(scores - top).sum(axis=0))).mean()
+        own = np.square(self.spread.whiten(self.features.numbers)).sum() / len(self.features)
+        return float(mixed - own / 2 - self.spread.log_volume)
+
+
+def _merges(
+    features: Features, labels: np.ndarray, ks: Sequence[int]
+) -> Iterator[tuple[int, np.ndarray]]:
+    """Merge the two groups whose union loses least likelihood, down to each k in turn."""
+    labels = np.unique(labels, return_inverse=True)[1]
+    sizes, sums = features.totals(labels)
+    own = features.category_likelihoods(sizes, sums)
+
+    def category_losses(a: int) -> np.ndarray:
+        return own[a] + own - features.category_likelihoods(sizes[a] + sizes, sums[a] + sums)
+
+    losses = np.array([category_losses(a) for a in range(len(sizes))])
+    for k in sorted(ks, reverse=True):
+        while len(sizes) > k:
+            means = sums[:, : features.n_numbers] / sizes[:, None]
+            white = features.spread(sizes, sums).whiten(means)
+            products = white @ white.T
+            distances = (products.diagonal()[:, None] + products.diagonal() - 2 * products).clip(0)
+            # Merging adds a term of rank one to the covariance, and so this to its log-determinant.
+            growth = np.log1p(distances / (1 / sizes[:, None] + 1 / sizes) / len(features))
+            total = losses + len(features) / 2 * growth
+            np.fill_diagonal(total, np.inf)
+            a, b = sorted(divmod(int(total.round(6).argmin()), len(sizes)))
+            sizes[a], sums[a] = sizes[a] + sizes[b], sums[a] + sums[b]
+            labels = np.where(labels == b, a, labels - (labels > b))
+            kept = np.arange(len(sizes)) != b
+            sizes, sums, losses = sizes[kept], sums[kept], losses[kept][:, kept]
+            own = features.category_likelihoods(sizes, sums)
+            losses[a] = losses[:, a] = category_losses(a)
+        yield k, labels
+
+
+def _exactly(k: int, labels: np.ndarray, identities: np.ndarray) -> np.ndarray:
+    """The labels as k groups that part no equal rows, halving the largest if there are too few."""
+    counts = np.bincount(identities)
+    groups = np.unique(labels[counts.cumsum() - 1], return_inverse=True)[1]
+    for new in range(groups.max() + 1, k):
+        divisible = np.bincount(groups) > 1
+        members = np.flatnonzero(groups == (np.bincount(groups, counts) * divisible).argmax())
+        groups[members[: len(members) // 2]] = new
+    return groups[identities].astype(np.int32)
+
+
+PRIOR = 1
+SOFT = 1
+RELOCATE = True

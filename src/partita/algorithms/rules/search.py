@@ -1,0 +1,87 @@
+"""Candidate rule sets for given groups, and the LEF's choice among them."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from partita import events
+from partita.concepts import LEF, RuleSet
+from partita.concepts.candidates import Partitions
+from partita.concepts.evidence import Evidence
+from partita.concepts.phrasing import phrase
+from partita.concepts.splits import RankedTable
+from partita.concepts.tree import Tree
+
+Candidate = tuple[RuleSet, np.ndarray]
+
+_ROOTS = 3  # a greedy first test is often not the best one
+_SIZES = 5
+_MANY = 64  # with more clusters than this, one tree is work enough
+_DETOURS = 24  # the most column sets that are tried for a LEF of the user's own
+
+
+class Search:
+    def __init__(self, evidence: Evidence, lef: LEF, k: int, max_complexes: int) -> None:
+        self.evidence, self.lef, self.k, self.max_complexes = evidence, lef, k, max_complexes
+        self.data = RankedTable(evidence.table, evidence.whole)
+        self.columns = np.arange(len(self.data.columns))
+        self.pool: list[Candidate] = []
+
+    def run(self, targets: Sequence[np.ndarray]) -> Partitions:
+        """The best candidate, as a batch of one. ``targets`` are groups to aim at, best first."""
+        self._add(targets[0], self.columns, _ROOTS if self.k <= _MANY else 1)
+        # The groups were found by fit, and the trees were cut back by complexity. Any other
+        # criterion needs candidates that differ in more ways.
+        if not set(self.lef.names) <= {"fit", "complexity"} and 1 < self.k <= _MANY:
+            for target in (*targets[1:], *self._slicings(targets[0])):
+                self._add(target, self.columns, 1)
+            self._avoid_columns(targets[0])
+        batch = Partitions(self.evidence, self.pool)
+        best = self.lef.best(batch)
+        if events.tracing():
+            for index, rules in enumerate(batch):
+                scores = self.lef.summary(batch, index)
+                count = sum(len(rule.alternatives) for rule in rules)
+                mark = "  <- chosen" if index == best else ""
+                events.trace(f"candidate {index + 1}: {count} complexes, {scores}{mark}")
+        return batch.take([best])
+
+    def _add(self, target: np.ndarray, columns: np.ndarray, n_roots: int) -> None:
+        """Add the best tree that imitates the target, and that tree cut back to fewer leaves."""
+        roots = self.data.best(self.data.all_rows, target, columns, n_roots)
+        trees = [
+            Tree(self.data, target, columns).search(self.max_complexes, first)
+            for first in [split for _, split in roots] or [None]
+        ]
+        sizes = np.linspace(self.max_complexes, self.k, _SIZES if self.k <= _MANY else 2).round()
+        for tree in trees:
+            for step, size in enumerate(sizes):
+                if step == 0 or size < len(tree.labels):
+                    tree.shrink(int(size))
+                    rules, labels = phrase(tree, self.k)
+                    if len(np.unique(labels)) == self.k and len(tree.labels) <= self.max_complexes:
+                        self.pool.append((rules, labels))
+
+    def _slicings(self, target: np.ndarray) -> Iterator[np.ndarray]:
+        """Groups of even size along each of the columns that say most about the target."""
+        for _, split in self.data.best(self.data.all_rows, target, self.columns, _ROOTS):
+            ranks = self.data.ranks[split.column]
+            counts = np.bincount(ranks)
+            middles = (counts.cumsum() - counts / 2) / len(ranks)
+            yield (middles * self.k).astype(np.int32).clip(max=self.k - 1)[ranks]
+
+    def _avoid_columns(self, target: np.ndarray) -> None:
+        """Do without one column after another: each time the one whose loss the LEF likes best."""
+        columns, batch, tries = self.columns, Partitions(self.evidence, self.pool), 0
+        while len(columns) > 1 and tries < _DETOURS:
+            tested = np.flatnonzero(batch.selectors[self.lef.best(batch)])
+            start, origins = len(self.pool), list[np.ndarray]()
+            for avoided in [*tested[:, None][:_DETOURS], tested]:
+                if len(rest := np.setdiff1d(columns, avoided)):
+                    self._add(target, rest, 1)
+                    origins += [rest] * (len(self.pool) - start - len(origins))
+                    tries += 1
+            if not origins:
+                return
+            batch = Partitions(self.evidence, self.pool[start:])
+            columns = origins[self.lef.best(batch)]

@@ -1,0 +1,108 @@
+"""The rows that a search judges its candidates on, in each form that a criterion may ask for."""
+
+from functools import cached_property
+
+import numpy as np
+
+from partita.concepts.features import Features
+from partita.concepts.selectors import magnitudes
+from partita.concepts.space import Space, Variable
+from partita.concepts.thresholds import round_cut
+from partita.kernels._bitsets import Geometry
+from partita.table.columns import Column, Table
+
+#: A number or date with more distinct values than this is cut into as many intervals.
+MAX_LEVELS = 10
+
+
+class Evidence:
+    """``table`` holds the rows. They are a sample of ``whole``, if that is given."""
+
+    def __init__(self, table: Table, whole: Table | None = None, max_categories: int = 32) -> None:
+        self.table, self.whole, self._max_categories = table, whole or table, max_categories
+
+    @cached_property
+    def features(self) -> Features:
+        return Features(self.table, self._max_categories)
+
+    @cached_property
+    def space(self) -> Space:
+        pairs = zip(self.table.used, self.whole.used, strict=True)
+        return Space([_variable(column, whole, self.whole.is_sample) for column, whole in pairs])
+
+    @cached_property
+    def geometry(self) -> Geometry:
+        space, nodes, owners = self.space, [], []
+        for index, variable in enumerate(space.variables):
+            if variable.nodes:
+                root = (1 << variable.n_values) - 1
+                for bits in [*reversed(variable.nodes.values()), root]:
+                    nodes.append(
+                        (bits << space.starts[index]).to_bytes(8 * space.n_words, "little")
+                    )
+                    owners.append(index)
+        return Geometry(
+            space.offsets,
+            space.offsets[:-1] + [variable.n_values for variable in space.variables],
+            np.array(
+                [variable.linear and not variable.nodes for variable in space.variables], "u1"
+            ),
+            np.frombuffer(b"".join(nodes), np.uint64).reshape(len(nodes), space.n_words),
+            np.array(owners, np.intp),
+        )
+
+    @cached_property
+    def levels(self) -> np.ndarray:
+        return self.space.levels(self.table.used, len(self.table))
+
+    @cached_property
+    def events(self) -> np.ndarray:
+        """One bitset a row."""
+        return self.space.events(self.levels)
+
+    @cached_property
+    def distinct_rows(self) -> np.ndarray:
+        """The first row of each distinct event, in order."""
+        keys = self.events.view(f"V{8 * self.space.n_words}").ravel()
+        return np.sort(np.unique(keys, return_index=True)[1])
+
+    @cached_property
+    def distinct_events(self) -> np.ndarray:
+        return self.events[self.distinct_rows]
+
+
+def _variable(column: Column, whole: Column, is_sample: bool) -> Variable:
+    gaps = bool(whole.missing.any())
+    if column.kind == "category":
+        return Variable(column, gaps)
+    cells = np.sort(magnitudes(column)[~column.missing])
+    values = np.unique(cells)
+    if len(values) > MAX_LEVELS:
+        return Variable(column, gaps, _cuts(cells, column.kind == "date"))
+    if (
+        len(values)
+        and not is_sample
+        and values.dtype == np.float64  # a float32 does not equal the number that it prints as
+        and (np.isin(magnitudes(whole), values) | whole.missing).all()
+    ):
+        return Variable(column, gaps, tuple(values.tolist()), exact=True)
+    spread = float(values[-1]) - float(values[0]) if len(values) else 0.0
+    pairs = zip(values, values[1:], strict=False)
+    cuts = tuple(round_cut(below, above, spread, column.kind == "date") for below, above in pairs)
+    return Variable(column, gaps, cuts)
+
+
+def _cuts(cells: np.ndarray, date: bool) -> tuple[float, ...]:
+    """One round cut in each run of sorted cells: in its widest gap, if one stands out."""
+    spread, cuts = float(cells[-1]) - float(cells[0]), set()
+    ends = np.linspace(0, len(cells) - 1, MAX_LEVELS).astype(np.intp)
+    for start, stop in zip(ends, ends[1:], strict=False):
+        run = cells[start : stop + 1]
+        gaps = np.diff(run)
+        widest = int(gaps.argmax())
+        below, above = run[len(run) // 4], run[-1 - len(run) // 4]
+        if below == above or gaps[widest] > (run[-1] - run[0]) / 4:
+            below, above = run[widest], run[widest + 1]
+        if below < above:
+            cuts.add(round_cut(below, above, spread, date))
+    return tuple(sorted(cuts))

@@ -1,0 +1,13 @@
+import numpy as np
+
+MAX_LISTED: int
+
+def best_splits(
+    ranks: np.ndarray,
+    nominal: np.ndarray,
+    columns: np.ndarray,
+    rows: np.ndarray,
+    classes: np.ndarray,
+    total: np.ndarray,
+    xlogx: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]: ...
