@@ -4,7 +4,7 @@ import numpy as np
 
 from partita.table import OutlyingCell, Table, outlying_cells
 
-_MOST_CELLS = 1000
+_MOST_CELLS = 100
 
 
 class OutlierWatch:

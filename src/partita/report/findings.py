@@ -1,11 +1,12 @@
 """What a result means, in plain sentences that the terminal and the report both show."""
 
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from partita.pipeline import Result
 from partita.pipeline.data import Data
 from partita.pipeline.scoring import TRUTH_SCORES
-from partita.report.wording import count, listing, number, percent, score
+from partita.report.wording import count, listing, percent, score
 from partita.table import OutlyingCell, Table, format_value
 
 if TYPE_CHECKING:
@@ -108,7 +109,8 @@ def outliers(table: Table, cells: list[OutlyingCell]) -> list[Finding]:
     if not cells:
         return []
     each = (f"{cell.column} = {cell_text(table, cell)} in row {cell.row + 1:,}" for cell in cells)
-    return [("Outliers", f"Far from the rest of their column: {listing(each, 5, '; ')}.")]
+    named = "; ".join([*islice(each, 5), *["and others"] * (len(cells) > 5)])
+    return [("Outliers", f"Far from the rest of their column: {named}.")]
 
 
 def cell_text(table: Table, cell: OutlyingCell) -> str:
@@ -129,7 +131,3 @@ def left_out(data: Data) -> list[Finding]:
 def reading(result: Result) -> list[Finding]:
     """What was left out, and what the reader and the fit had to do."""
     return left_out(result.data) + [("Note", note) for note in result.notes]
-
-
-def curve_values(choice: "KChoice") -> dict[int, str]:
-    return {k: number(float(value)) for k, value in sorted(choice.curve.items())}

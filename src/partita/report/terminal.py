@@ -129,7 +129,7 @@ def _centers(result: Result) -> Blocks:
 
 def _curve(choice: Any) -> Table:
     """The criterion at each k; of a long curve, the part around the choice."""
-    values = findings.curve_values(choice)
+    values = dict(zip(choice.curve, apart(list(choice.curve.values())), strict=True))
     near = sorted(values, key=lambda k: (k != choice.runner_up, abs(k - choice.k)))[:12]
     finite = [value for k in near if math.isfinite(value := choice.curve[k])]
     low, high = min([0, *finite]), max([0, *finite])

@@ -54,10 +54,21 @@ def score(value: float) -> str:
 
 
 def apart(values: Sequence[float | str | None]) -> list[str]:
-    """One column's centres, with enough digits to tell them apart."""
-    numbers = [value for value in values if isinstance(value, float)]
-    digits = 4
+    """Values to be read side by side: the same decimals, and enough to tell them apart."""
+    numbers = [value for value in values if isinstance(value, float) and math.isfinite(value)]
+    digits, largest = 4, max(map(abs, numbers), default=0)
     if numbers and 0 < (spread := max(numbers) - min(numbers)) < math.inf:
-        needed = math.ceil(math.log10(max(map(abs, numbers)) / spread)) + 1
+        needed = math.ceil(math.log10(largest / spread)) + 1
         digits = max(digits, needed) if needed <= 15 else digits
-    return [number(value, digits) if isinstance(value, float) else value or "–" for value in values]
+    texts = {value: number(value, digits) for value in numbers}
+    if 1e-5 <= largest < 1e15:
+        # Those of the middle value, so that neither a tiny nor a huge one decides.
+        middle = sorted(filter(None, map(abs, numbers)))
+        decimals = min(max(digits - 1 - math.floor(math.log10(middle[len(middle) // 2])), 0), 15)
+        while decimals and all(round(x, decimals - 1) == round(x, decimals) for x in numbers):
+            decimals -= 1
+        texts = {x: f"{x:z{',' * (largest >= 10_000)}.{decimals}f}" for x in numbers}
+    return [
+        texts.get(value) or number(value) if isinstance(value, float) else value or "–"
+        for value in values
+    ]
