@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,8 @@ import pyarrow.compute as pc
 from partita.errors import InputError
 from partita.table import arrow
 from partita.table.columns import format_number
+
+_HEAD = 32
 
 
 @dataclass(frozen=True)
@@ -68,27 +70,53 @@ class Cells:
             return arrow.to_numpy(self._data.cast(pa.float64(), safe=False), np.nan)
         if not self.is_text:
             return None
-        try:
-            self._cast(self.text[:64])  # a cast that fails is slow, so fail on a few cells
-            return arrow.to_numpy(self._cast(self.text), np.nan)
-        except pa.ArrowInvalid:
+        numbers = self._parsed("float64")
+        if numbers is None and " " in "".join(self.head):
+            numbers = self._parsed("float64", self._trimmed)
+        return None if numbers is None else arrow.to_numpy(numbers, np.nan)
+
+    @cached_property
+    def comma_numbers(self) -> np.ndarray | None:
+        """The same for numbers that differ from the plain way only by a decimal comma."""
+        if "," not in "".join(self.head) or arrow.holds_any(self.text, "."):
             return None
-
-    def _cast(self, text: arrow.Array) -> arrow.Array:
-        missing = self._is_marker(text)
-        return (arrow.blanked(text, missing) if pc.any(missing).as_py() else text).cast("float64")
-
-    def _is_marker(self, text: arrow.Array) -> arrow.Array:
-        return pc.is_in(text, value_set=arrow.texts(["", *self._na]))
+        numbers = self._parsed("float64", lambda text: pc.replace_substring(text, ",", "."))
+        return None if numbers is None else arrow.to_numpy(numbers, np.nan)
 
     @cached_property
     def timestamps(self) -> np.ndarray | None:
-        """Days since 1970 (in UTC where there is a zone), if the input holds real timestamps."""
-        if not pa.types.is_timestamp(self._data.type):
+        """Days since 1970 in UTC, if the cells are real timestamps or plain ISO 8601."""
+        if self.numbers is not None:
             return None
-        per_day = 86_400 * 1000 ** ["s", "ms", "us", "ns"].index(self._data.type.unit)
-        days, rest = np.divmod(arrow.to_numpy(self._data.cast(pa.int64())), per_day)
-        return np.where(self.missing, np.nan, days + rest / per_day)
+        stamps = self._parsed("timestamp[us]") if self.is_text else self._data
+        if stamps is None:
+            return None
+        per_day = 86_400 * 1000 ** ["s", "ms", "us", "ns"].index(stamps.type.unit)
+        days, rest = np.divmod(arrow.to_numpy(stamps.cast(pa.int64())), per_day)
+        return np.where(arrow.to_numpy(stamps.is_null()), np.nan, days + rest / per_day)
+
+    @cached_property
+    def head(self) -> list[str]:
+        """The first few texts. They choose among ways to one same result, and decide nothing."""
+        return [text or "" for text in self.text[:_HEAD].to_pylist()]
+
+    def _parsed(self, kind: str, prepare: Callable[[Any], Any] = lambda text: text) -> arrow.Array:
+        """The texts cast to an Arrow type, with null where missing; None if any will not go."""
+        try:
+            for text in (self.text[:_HEAD], self.text):  # a cast that fails is slow: fail early
+                missing = self._is_marker(text)
+                text = prepare(arrow.blanked(text, missing) if pc.any(missing).as_py() else text)
+                parsed = text.cast(kind)
+        except pa.ArrowInvalid:
+            return None
+        return parsed
+
+    def _trimmed(self, text: arrow.Array) -> arrow.Array:
+        text = pc.utf8_trim_whitespace(text)
+        return arrow.blanked(text, self._is_marker(text))
+
+    def _is_marker(self, text: arrow.Array) -> arrow.Array:
+        return pc.is_in(text, options=_markers(self._na))
 
     @cached_property
     def words(self) -> Words:
@@ -145,6 +173,11 @@ def cell_text(value: object) -> str | None:
     if isinstance(value, float | np.floating):
         return None if np.isnan(value) else format_number(value)
     return None if value is None else str(value)
+
+
+@lru_cache(8)
+def _markers(na: tuple[str, ...]) -> Any:
+    return pc.SetLookupOptions(arrow.texts(["", *na]))
 
 
 def _is_number(kind: Any) -> bool:

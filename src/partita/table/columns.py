@@ -64,6 +64,8 @@ class Table:
     notes: tuple[str, ...] = ()
     #: The texts, besides a blank, that were read as a missing cell.
     na: tuple[str, ...] = DEFAULT_NA
+    #: Whether the rows stand for a larger table, which may combine their values in other ways.
+    is_sample: bool = False
 
     def __len__(self) -> int:
         return self.n_rows

@@ -34,8 +34,10 @@ class _Number:
     scaling: Scaling
     width = 1
 
-    def encode(self, column: Column, rows: slice) -> np.ndarray:
-        return self.scaling.apply(column.values[rows])[:, None]
+    def encode(self, values: np.ndarray, out: np.ndarray) -> None:
+        from partita.kernels._scale import scale_column
+
+        scale_column(values, np.array(self.scaling), out[:, 0])
 
 
 @dataclass(frozen=True)
@@ -74,9 +76,14 @@ class _Category:
     def _lookup(self) -> np.ndarray:
         return np.vstack([self.points, self.fill])
 
-    def encode(self, column: Column, rows: slice) -> np.ndarray:
-        codes = column.values[rows].astype(np.uint32)  # -1 becomes huge, and joins the unseen
-        return self._lookup.take(np.minimum(codes, self.size), axis=0)
+    @cached_property
+    def _lookup_32(self) -> np.ndarray:
+        return self._lookup.astype(np.float32)
+
+    def encode(self, codes: np.ndarray, out: np.ndarray) -> None:
+        lookup = self._lookup_32 if out.dtype == np.float32 else self._lookup
+        # As an unsigned code, -1 is huge, and so joins the unseen ones in the last row.
+        out[:] = lookup.take(np.minimum(codes.astype(np.uint32), self.size), axis=0)
 
 
 class Encoder:
@@ -108,7 +115,7 @@ class Encoder:
                 return cls(scale, list(map(_Number, (c.name for c in used), scalings)))
         return cls(scale, map_parts(fit_part, used, len(table), n_threads))
 
-    @property
+    @cached_property
     def width(self) -> int:
         return sum(part.width for part in self._parts)
 
@@ -125,36 +132,42 @@ class Encoder:
         columns = self._matching(table)
         floats = [column.values.dtype for column in columns if column.kind != "category"]
         dtype = np.result_type(np.float32, *set(floats) if self.scale == "none" else ())
-        matrix = shared_matrix([c.values for c in columns]) if self._scaling else None
-        unchanged = self._scaling is not None and self._scaling.is_identity
-        if unchanged and matrix is not None and all_finite(matrix):
+        matrix = shared_matrix([c.values for c in columns]) if len(floats) == len(columns) else None
+        if matrix is not None and self._changes_nothing and all_finite(matrix):
             return np.ascontiguousarray(matrix, dtype)
 
+        from partita.kernels._scale import scale_rows
+
         out = np.empty((len(table), self.width), dtype)
-        step = max(_BLOCK_CELLS // self.width, 64 if matrix is not None else 2048)
+        by_rows = matrix is not None and matrix.flags.c_contiguous
+        step = max(_BLOCK_CELLS // self.width, 1 if by_rows else 2048)
 
-        @np.errstate(over="raise")
         def fill(start: int) -> None:
-            rows = slice(start, start + step)
-            if self._scaling and matrix is not None:
-                out[rows] = self._scaling.apply(matrix[rows])
-                return
-            at = 0
-            for part, column in zip(self._parts, columns, strict=True):
-                out[rows, at : at + part.width] = part.encode(column, rows)
-                at += part.width
+            rows, at = slice(start, start + step), 0
+            if matrix is not None and by_rows:
+                scale_rows(matrix[rows], self._settings, out[rows])
+            else:
+                for part, column in zip(self._parts, columns, strict=True):
+                    part.encode(column.values[rows], out[rows, at : (at := at + part.width)])
+            if not all_finite(out[rows]):
+                raise InputError("some numbers are too large to be scaled")
 
-        try:
-            map_parts(fill, range(0, len(table), step), len(table), n_threads)
-        except FloatingPointError:
-            raise InputError("some numbers are too large to be scaled") from None
+        map_parts(fill, range(0, len(table), step), len(table), n_threads)
         return out
 
     @cached_property
-    def _scaling(self) -> Scaling | None:
-        """One scaling of whole rows, if every column is a number."""
-        scalings = [part.scaling for part in self._parts if isinstance(part, _Number)]
-        return Scaling(*np.array(scalings).T.copy()) if len(scalings) == len(self._parts) else None
+    def _settings(self) -> np.ndarray:
+        """The scalings of the numbers, side by side."""
+        return np.array(
+            [part.scaling for part in self._parts if isinstance(part, _Number)]
+        ).T.copy()
+
+    @cached_property
+    def _changes_nothing(self) -> bool:
+        return all(
+            isinstance(part, _Number) and part.scaling == Scaling.unchanged(part.scaling.fill, 1)
+            for part in self._parts
+        )
 
     def _matching(self, table: Table) -> list[Column]:
         by_name = {column.name: column for column in table.columns}

@@ -116,9 +116,8 @@ class _ColumnReader:
                 column = self._date((days, strays))
                 constant = not np.nanmax(days, initial=-np.inf) > np.nanmin(days, initial=np.inf)
                 return self._unused("constant", "it holds one date") if constant else column
-        if not cells.categorical and (
-            cells.numbers is not None or may_match(cells.words.texts, NUMBER)
-        ):
+        plain = cells.numbers is not None or cells.comma_numbers is not None
+        if not cells.categorical and (plain or may_match(cells.words.texts, NUMBER)):
             values, strays = read_numbers(cells, "." if self.mark == EITHER else self.mark)
             if not strays.any():
                 guess = kinds.guess_numbers(cells, values, name)
@@ -149,7 +148,7 @@ class _ColumnReader:
             return True
         if cells.numbers is not None:
             return kinds.is_named_as_date(cells.name) and not read_dates(cells, "dmy")[1].any()
-        return may_match(cells.words.texts, DATE_LIKE)
+        return cells.comma_numbers is None and may_match(cells.words.texts, DATE_LIKE)
 
     def _dates(self) -> tuple[np.ndarray, np.ndarray]:
         """Read the dates, and leave in ``date_order`` the order that they need: EITHER if open."""
@@ -157,7 +156,10 @@ class _ColumnReader:
         if self.date_order:
             return read_dates(cells, self.date_order)
         day_first = read_dates(cells, "dmy")
-        if not cells.is_text or not arrow.matches(cells.words.texts, r"\d\d?[-/]\d.*").any():
+        if (
+            cells.timestamps is not None
+            or not arrow.matches(cells.words.texts, r"\d\d?[-/]\d.*").any()
+        ):
             return day_first
         month_first = read_dates(cells, "mdy")
         if np.array_equal(day_first[0], month_first[0], equal_nan=True):

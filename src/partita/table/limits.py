@@ -9,7 +9,7 @@ MAX_SCHEMA_BYTES = 16 << 20
 
 #: A file that holds more than this is streamed, in blocks of about BLOCK_BYTES.
 LARGE_BYTES = 512 << 20
-BLOCK_BYTES = 32 << 20
+BLOCK_BYTES = 16 << 20
 
 
 def check_width(width: int) -> None:

@@ -1,5 +1,6 @@
 """Numbers as people write them: 1,234.5 and 1.234,5, $12, 40%, (7) for a loss."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -24,6 +25,7 @@ def _pattern(point: str, group: str) -> str:
 PATTERNS = {".": _pattern(r"\.", ","), ",": _pattern(",", r"\.")}
 NUMBER = "|".join(PATTERNS.values())
 EITHER = "?"
+_NOT_THOUSANDS = re.compile(r"[.,](\d\d?|\d{4,})$|^-?(0|\d{4,})[.,]")
 
 
 def decimal_mark(cells: Cells) -> str | None:
@@ -31,12 +33,13 @@ def decimal_mark(cells: Cells) -> str | None:
 
     EITHER if they read differently with each, as 1.234 does; None if it makes no difference.
     """
-    if not cells.is_text or not arrow.holds_any(cells.text, ".,"):
+    if not cells.is_text:
         return None
-    if cells.numbers is not None:
-        head = cells.text[:1000]
-        if (arrow.matches(head, PATTERNS["."]) > arrow.matches(head, PATTERNS[","])).any():
-            return "."
+    plain = "." if cells.numbers is not None else "," if cells.comma_numbers is not None else None
+    if plain and any(map(_NOT_THOUSANDS.search, cells.head)):
+        return plain
+    if not arrow.holds_any(cells.text, ".,") or cells.timestamps is not None:
+        return None
     words = cells.words
     if not may_match(words.texts, NUMBER):
         return None
@@ -59,6 +62,8 @@ def read_numbers(cells: Cells, mark: str | None) -> tuple[np.ndarray, np.ndarray
     """Each row's number, and the rows that hold something else; NaN for those and the missing."""
     if cells.numbers is not None and (mark != "," or not cells.is_text):
         return cells.numbers, np.zeros(len(cells), bool)
+    if mark == "," and cells.comma_numbers is not None:
+        return cells.comma_numbers, np.zeros(len(cells), bool)
     words = cells.words
     good = arrow.matches(words.texts, PATTERNS[mark or "."])
     texts = words.texts.filter(arrow.from_numpy(good))

@@ -57,7 +57,7 @@ def write_labelled(
 
 def _labelled(blocks: Iterable[Block], header: list[str], labels: np.ndarray) -> Iterator[pa.Table]:
     """The rows with their labels, in pieces small enough to keep Ctrl-C prompt."""
-    done, step = 0, max(4 * _PIECE_CELLS // len(header), 1000)
+    done, step = 0, max(4 * _PIECE_CELLS // len(header), 2000)
     for block in blocks:
         for start in range(0, len(block), step):
             piece = block[start : start + step]
@@ -91,7 +91,9 @@ def _write_text(
     lines, guarded = to_lines(names.to_batches()[0])
     file.write(lines)
     for table in tables:
-        batches = table.to_batches(len(table) // 4 + 1000)
+        if table.num_columns * table.column(0).num_chunks > 2000:  # each chunk has a fixed cost
+            table = table.combine_chunks()
+        batches = table.to_batches(len(table) // 4 + 2000)
         for lines, count in map_parts(to_lines, batches, len(table), n_threads):
             file.write(lines)
             guarded += count
@@ -119,17 +121,16 @@ def _guarded(text: arrow.Array) -> tuple[arrow.Array, int]:
     starts, data = arrow.text_buffers(text)
     if not len(data):
         return text, 0
-    suspect = _MAY_START_FORMULA[data.take(starts[:-1], mode="clip")] & (np.diff(starts) > 1)
+    suspect = _MAY_START_FORMULA.take(data.take(starts[:-1], mode="clip")) & (np.diff(starts) > 1)
     if not suspect.any():
         return text, 0
     suspects = text.filter(arrow.from_numpy(suspect))
     try:
-        if np.isfinite(arrow.to_numpy(suspects[:16].cast("float64"))).all():
-            suspects.cast("float64")  # the usual case, negative numbers, is quickly told
-            return text, 0
+        for some in (suspects[:16], suspects):  # the usual case, negative numbers, is quickly told
+            some.cast("float64")
+        return text, 0
     except pa.ArrowInvalid:
-        pass
-    harmless = arrow.matches(suspects, rf"\s*(?:{NUMBER}|[-+=@]|-(?i:inf))\s*")
+        harmless = arrow.matches(suspects, rf"\s*(?:{NUMBER}|[-+=@]|-(?i:inf))\s*")
     suspect[suspect] = arrow.matches(suspects, r"(?s)\s*[-+=@].*") & ~harmless
     return pc.if_else(arrow.from_numpy(suspect), _joined("'", text), text), int(suspect.sum())
 

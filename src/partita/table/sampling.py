@@ -164,7 +164,7 @@ def _view(block: Block, plan: Plan, na: tuple[str, ...]) -> _View:
         if len(values) <= _FEW_NUMBERS:
             codes = np.where(missing, -1, np.searchsorted(values, numbers))
             return _View(numbers, codes, values.tolist())
-    # With the extremes, a value between them is enough to show that it is neither a constant nor a flag.
+    # With the extremes, a value between them shows that it is neither a constant nor a flag.
     low, high = np.fmin.reduce(numbers), np.fmax.reduce(numbers)
     codes = ((numbers > low) & (numbers < high)).astype(np.int8) - missing
     return _View(numbers, codes, [_AT_AN_END, _BETWEEN])

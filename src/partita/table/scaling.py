@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from partita.table.columns import Table
+from partita.table.columns import Column, Table, extremes, shared_matrix
 
 SCALES = ("robust", "standard", "none")
 
@@ -21,37 +21,19 @@ class Scaling(NamedTuple):
     """x becomes (clip(x, low, high) - center) * stretch; ``fill`` stands in for a missing x.
 
     So it does for an x beyond ``least`` or ``most``, which is taken for a slip of the hand.
-    The fields are numbers, or arrays with an entry for each column of a matrix.
     """
 
-    low: Any
-    high: Any
-    center: Any
-    stretch: Any
-    fill: Any
-    least: Any = -_LARGEST
-    most: Any = _LARGEST
+    low: float
+    high: float
+    center: float
+    stretch: float
+    fill: float
+    least: float = -_LARGEST
+    most: float = _LARGEST
 
     @classmethod
     def unchanged(cls, fill: float, weight: float) -> "Scaling":
         return cls(-_LARGEST, _LARGEST, 0.0, weight**0.5, fill)
-
-    @property
-    def is_identity(self) -> bool:
-        plain = Scaling.unchanged(self.fill, 1)
-        return all(np.all(mine == its) for mine, its in zip(self, plain, strict=True))
-
-    def apply(self, values: np.ndarray) -> np.ndarray:
-        scaled = np.maximum(values, self.low, dtype=np.float64)
-        np.minimum(scaled, self.high, out=scaled)
-        missing = np.isnan(scaled)
-        if np.any(self.least > -_LARGEST) or np.any(self.most < _LARGEST):
-            missing |= (values < np.float64(self.least)) | (values > np.float64(self.most))
-        if missing.any():
-            np.copyto(scaled, self.fill, where=missing)
-        scaled -= self.center
-        scaled *= self.stretch
-        return scaled
 
     def to_json(self) -> dict[str, float]:
         """The bounds are left out where there are none."""
@@ -129,9 +111,7 @@ class OutlyingCell(NamedTuple):
 def outlying_cells(table: Table, limit: int = 20) -> list[OutlyingCell]:
     """The cells that robust scaling leaves out of a column's scale, the farthest first."""
     found = []
-    for column in table.used:
-        if column.kind == "category":
-            continue
+    for column in _with_long_tails([c for c in table.used if c.kind != "category"]):
         ordered = _sorted(column.values)
         if len(body := _body(ordered, _FAR)) == len(ordered):
             continue
@@ -142,3 +122,19 @@ def outlying_cells(table: Table, limit: int = 20) -> list[OutlyingCell]:
         for i in np.argsort(-distances, kind="stable")[:limit]:
             found.append((-distances[i], OutlyingCell(int(rows[i]), column.name, float(values[i]))))
     return [cell for _, cell in sorted(found)[:limit]]
+
+
+def _with_long_tails(columns: list[Column]) -> list[Column]:
+    """Rule out, without a sort, the columns whose whole range is near that of their middle."""
+    if not columns or (step := len(columns[0].values) // 500) < 2:
+        return columns
+    if (matrix := shared_matrix([column.values for column in columns])) is not None:
+        (lows, highs), some = extremes(matrix), matrix[::step]
+    else:
+        lows, highs = (np.array([f.reduce(c.values) for c in columns]) for f in (np.fmin, np.fmax))
+        some = np.stack([column.values[::step] for column in columns], axis=1)
+    low, high = np.sort(some, axis=0)[[len(some) // 10, -len(some) // 10]]
+    with np.errstate(over="ignore"):
+        reach = _FAR * (high - low)
+        plain = (lows >= low - reach) & (highs <= high + reach)
+    return [column for column, is_plain in zip(columns, plain, strict=True) if not is_plain]

@@ -81,7 +81,7 @@ class Source:
             )
         self.n_rows = sample.n_rows
         self._missing = dict(zip(self.names, sample.missing, strict=True)).copy
-        return sample.trimmed(table)
+        return replace(sample.trimmed(table), is_sample=sample.n_rows > rows)
 
     def blocks(self, layout: Layout) -> Iterator[Table]:
         """Every row in order, a block at a time."""

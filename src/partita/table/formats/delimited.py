@@ -92,10 +92,11 @@ class DelimitedReader(Reader):
 
     def _arrow_blocks(self, stream: bool) -> Iterator[pa.Table]:
         text, names = self._text, [str(i) for i in range(self._width)]
+        line, rows = max(map(len, text.head)), 200 if stream else 2000  # the least in a chunk
         settings: dict[str, Any] = {
             "read_options": csv.ReadOptions(
                 use_threads=self._threads,
-                block_size=max(limits.BLOCK_BYTES // 16, 200 * max(map(len, text.head))),
+                block_size=max(limits.BLOCK_BYTES // 8, min(rows * line, 1 << 26), 2 * line),
                 skip_rows=self._first_line - 1,
                 column_names=names,
                 encoding=text.encoding,

@@ -7,6 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from partita.errors import InputError
 from partita.table import arrow
@@ -54,8 +55,14 @@ def find_table(rows: Sequence[Row], options: ReadOptions) -> tuple[int, bool]:
         lone = all(len(filled(row)) == 1 for row in above) and not is_value(texts).any()
         narrow = all(len(row) < width for row in above)
         # One name above rows of two cells may be a column whose texts hold the separator.
-        title = lone and (named is None or (narrow and (width > 2 or texts[0][0] in "#%")))
-        if named or title or (narrow and options.header is not None and (lone or options.header)):
+        title = lone and (named is None or (narrow and width > 2))
+        comments = all(text[0] in "#%" for text in texts)
+        if (
+            named
+            or title
+            or comments
+            or (narrow and options.header is not None and (lone or options.header))
+        ):
             start = full[0]
     if options.header is not None:
         return start, options.header
@@ -122,7 +129,7 @@ def without_blank_rows(block: pa.Table) -> pa.Table:
     blank = np.arange(len(block))
     for column in block.columns:
         cells = column if len(blank) == len(block) else column.take(arrow.from_numpy(blank))
-        blank = blank[arrow.matches(cells, r"\s*")]
+        blank = blank[arrow.to_numpy(pc.binary_length(pc.utf8_ltrim_whitespace(cells))) == 0]
         if not len(blank):
             return block
     kept = np.ones(len(block), bool)
