@@ -153,10 +153,37 @@ def test_na_as_a_real_value(read, cells):
     assert cells(read(content, layout=Layout.of(table))) == cells(table)
 
 
+def test_a_number_as_the_marker_of_a_missing_cell():
+    for data in ({"v": ["5", "-999.0", "7"]}, {"v": [5, -999, 7]}, np.array([5, -999, 7])):
+        assert as_table(data, na=[-999]).columns[0].missing.tolist() == [False, True, False]
+
+
+def test_columns_of_other_types(cells):
+    frame = pl.DataFrame(
+        {
+            "category": pl.Series(["b", None, "a"], dtype=pl.Categorical),
+            "enum": pl.Series(["S", "L", "S"], dtype=pl.Enum(["S", "L"])),
+            "decimal": pl.Series(["1.125", "2", None]).cast(pl.Decimal(9, 3)),
+            "day": pl.Series([0, 1, None]).cast(pl.Date),
+            "truth": [True, None, False],
+            "nothing": [None] * 3,
+        }
+    )
+    assert cells(as_table(frame)) == {
+        "category": ["b", None, "a"],
+        "enum": ["S", "L", "S"],
+        "decimal": [1.125, 2, None],
+        "day": [0, 1, None],
+        "truth": ["true", None, "false"],
+    }
+
+
 def test_labels_may_be_of_any_kind():
     names = [f"n{i}" for i in range(MAX_CATEGORIES + 1)]
     labels = column(names, labels="v")
     assert (len(labels.categories), labels.used) == (len(names), False)
+    every = as_table({"a": [1.5, 2], "b": [3, 4]}, labels=True, ignore="b")
+    assert [c.kind for c in every.columns] == ["category", "number"]
     assert column([10, 2, 1.5], labels="v").categories == ("1.5", "2", "10")
     with pytest.raises(InputError, match="the limit"):
         column(names, schema={"v": {"kind": "nominal"}})

@@ -115,7 +115,7 @@ def test_a_mistyped_cell_is_reported_and_moves_nothing():
 def test_a_far_group_stays_apart():
     values = np.concatenate([np.linspace(0, 1, 2000), np.full(10, 1000)])
     scaled = encode(values).ravel()
-    assert scaled[-1] == 2.5 > scaled[1999] > 1.7
+    assert scaled[-1] == 3 > scaled[1999] > 1.7
 
 
 def test_nothing_to_cluster_on():

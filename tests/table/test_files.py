@@ -130,6 +130,8 @@ def test_named_encoding(read, cells, encoding):
         ("net weight\n5 kg\n7 kg\n", {}, {"net weight": ["5 kg", "7 kg"]}),
         ("# a few points\n1.5 2\n3 4\n", {}, {"x1": [1.5, 3], "x2": [2, 4]}),
         ("net pay\n1 200\n12 500\n", {}, {"net pay": [1200, 12500]}),
+        ("Report,\n1,2\n3,4\n", {}, {"x1": [1, 3], "x2": [2, 4]}),
+        ("a;b\n1.957E+03;2\n1.2E+01;3\n", {}, {"a": [1957, 12], "b": [2, 3]}),
         ('v\n1\n""\n3\n', {}, {"v": [1, None, 3]}),
         ('a,b\n1,"x\ny"\n2,z\n', {}, {"a": [1, 2], "b": ["x\ny", "z"]}),
         ("7,,\n1,2,3\n4,5,6\n", {}, {"x1": [7, 1, 4], "x2": [None, 2, 5], "x3": [None, 3, 6]}),
@@ -155,6 +157,7 @@ def test_standard_input(monkeypatch, cells):
 
 def test_workbook(tmp_path, cells):
     book = openpyxl.Workbook()
+    book.active.append(["A cover sheet"])
     sheet = book.create_sheet("towns")
     rows = [["Towns"], [], list(CELLS), *zip(*CELLS.values(), strict=True)]
     for row in [[], *rows]:

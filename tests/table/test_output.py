@@ -71,6 +71,13 @@ def test_refusals_leave_everything_as_it_was(save, tmp_path):
     assert len(os.listdir(tmp_path)) == 3
 
 
+def test_the_file_behind_standard_input_is_not_overwritten(save, monkeypatch):
+    with save("v\n1\n2\n").open() as file:
+        monkeypatch.setattr("sys.stdin", file)
+        with pytest.raises(InputError, match="is the input"):
+            open_source("-").check_output(file.name)
+
+
 def test_an_interrupted_write_leaves_the_old_file(save, tmp_path):
     path = save("old")
 

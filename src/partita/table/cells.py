@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from partita.errors import InputError
 from partita.table import arrow
-from partita.table.columns import format_number
+from partita.table.columns import format_number, without_markers
 
 _HEAD = 32
 
@@ -67,13 +67,13 @@ class Cells:
     def numbers(self) -> np.ndarray | None:
         """The cells as float64, if every one is missing or a number written the plain way."""
         if _is_number(self._data.type):
-            return arrow.to_numpy(self._data.cast(pa.float64(), safe=False), np.nan)
+            return self._floats(self._data.cast(pa.float64(), safe=False))
         if not self.is_text:
             return None
         numbers = self._parsed("float64")
         if numbers is None and " " in "".join(self.head):
             numbers = self._parsed("float64", self._trimmed)
-        return None if numbers is None else arrow.to_numpy(numbers, np.nan)
+        return self._floats(numbers)
 
     @cached_property
     def comma_numbers(self) -> np.ndarray | None:
@@ -81,7 +81,7 @@ class Cells:
         if "," not in "".join(self.head) or arrow.holds_any(self.text, "."):
             return None
         numbers = self._parsed("float64", lambda text: pc.replace_substring(text, ",", "."))
-        return None if numbers is None else arrow.to_numpy(numbers, np.nan)
+        return self._floats(numbers)
 
     @cached_property
     def timestamps(self) -> np.ndarray | None:
@@ -110,6 +110,9 @@ class Cells:
         except pa.ArrowInvalid:
             return None
         return parsed
+
+    def _floats(self, array: arrow.Array) -> np.ndarray | None:
+        return None if array is None else without_markers(arrow.to_numpy(array, np.nan), self._na)
 
     def _trimmed(self, text: arrow.Array) -> arrow.Array:
         text = pc.utf8_trim_whitespace(text)

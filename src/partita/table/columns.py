@@ -1,5 +1,6 @@
 """A table as typed columns: what every reader produces and every method on tables takes."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -124,6 +125,16 @@ def as_floats(numbers: np.ndarray) -> np.ndarray:
     """As float32 where that holds every value of the type, else float64; no copy if it is one."""
     small = numbers.itemsize <= (4 if numbers.dtype.kind == "f" else 2)
     return numbers.astype(np.float32 if small else np.float64, copy=False)
+
+
+def without_markers(numbers: np.ndarray, na: tuple[str, ...]) -> np.ndarray:
+    """NaN in the place of each number that marks a missing cell, such as -999."""
+    marks = [float(text) for text in na if re.fullmatch(r"[-+]?(\d+\.?\d*|inf)", text)]
+    return (
+        np.where(np.isin(numbers, np.array(marks, numbers.dtype)), np.nan, numbers)
+        if marks
+        else numbers
+    )
 
 
 def extremes(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

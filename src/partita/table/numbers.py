@@ -16,7 +16,8 @@ _SIGN = "[-+−]?"
 
 def _pattern(point: str, group: str) -> str:
     grouped = rf"[1-9]\d{{0,2}}(?:(?:{group}\d\d)*{group}\d{{3}}|(?:{_SPACE}|['’])\d{{3}})+"
-    digits = rf"(?:(?:\d+|{grouped})(?:{point}\d*)?|{point}\d+)(?:[eE][-+]?\d+)?"
+    plain = rf"(?:\d+(?:{point}\d*)?|{point}\d+)(?:[eE][-+]?\d+)?"
+    digits = rf"(?:{plain}|{grouped}(?:{point}\d*)?)"
     amount = rf"{_CURRENCY}{_SIGN}{digits}{_CURRENCY}(?:{_SPACE}?%)?"
     return rf"{_SIGN}{amount}|{_CURRENCY}\({amount}\)"
 
@@ -60,7 +61,7 @@ def shared_mark(marks: Sequence[str | None]) -> str | None:
 
 def read_numbers(cells: Cells, mark: str | None) -> tuple[np.ndarray, np.ndarray]:
     """Each row's number, and the rows that hold something else; NaN for those and the missing."""
-    if cells.numbers is not None and (mark != "," or not cells.is_text):
+    if cells.numbers is not None and not (mark == "," and _has_points(cells)):
         return cells.numbers, np.zeros(len(cells), bool)
     if mark == "," and cells.comma_numbers is not None:
         return cells.comma_numbers, np.zeros(len(cells), bool)
@@ -76,6 +77,10 @@ def read_numbers(cells: Cells, mark: str | None) -> tuple[np.ndarray, np.ndarray
         arrow.blanked(texts, arrow.from_numpy(~single_sign)).cast("float64"), np.nan
     )
     return words.spread(values, np.nan), words.spread(np.isnan(values), False)
+
+
+def _has_points(cells: Cells) -> bool:
+    return cells.is_text and arrow.holds_any(cells.text, ".")
 
 
 def may_match(texts: arrow.Array, pattern: str) -> bool:

@@ -13,7 +13,7 @@ import numpy as np
 
 from partita.events import progress
 from partita.kernels import row_hashes
-from partita.table.columns import Table, as_floats, extremes
+from partita.table.columns import Table, as_floats, extremes, without_markers
 from partita.table.formats.reader import Block, Reader
 from partita.table.limits import MAX_CATEGORIES
 from partita.table.parallel import map_parts
@@ -126,7 +126,7 @@ def _scan(
 ) -> np.ndarray:
     """Hash the block's rows and show its columns to their watches."""
     if isinstance(block, np.ndarray):
-        matrix = np.ascontiguousarray(as_floats(block))
+        matrix = np.ascontiguousarray(without_markers(as_floats(block), na))
         hashes, (low, high) = row_hashes(matrix, seed, threads), extremes(matrix)
         for watch, *column in zip(watches, matrix.T, low.tolist(), high.tolist(), strict=True):
             watch.note_extremes(column[0], column[1], column[2], hashes, start)

@@ -8,8 +8,8 @@ from partita.table.columns import Column, Table, extremes, shared_matrix
 
 SCALES = ("robust", "standard", "none")
 
-#: Robust scaling clips at this many standard deviations, which spares 99 % of a normal column.
-_CLIP = 2.5
+#: Robust scaling clips at this many standard deviations, which spares 99.7 % of a normal column.
+_CLIP = 3.0
 #: A cell is outlying if it lies beyond the middle 98 % by _FAR times their range. A long tail
 #: seldom reaches that far. If it lies _WILD times out, nearly alone, it is taken for a mistake.
 _FAR, _WILD, _MOST_MISTAKES = 5.0, 25.0, 3

@@ -1,9 +1,10 @@
 """A table where it lies, to be read whole, sampled or streamed, and written back with labels."""
 
 import os
+import sys
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -13,7 +14,7 @@ import numpy as np
 from partita.errors import InputError, unknown
 from partita.events import progress
 from partita.table.categories import lookalikes
-from partita.table.columns import DEFAULT_NA, Column, Table, all_finite, as_floats
+from partita.table.columns import DEFAULT_NA, Column, Table, all_finite, as_floats, without_markers
 from partita.table.formats import open_reader
 from partita.table.formats.reader import Block, Reader
 from partita.table.layout import Layout
@@ -97,9 +98,8 @@ class Source:
         """Refuse a path that ``write_labelled`` would refuse, before any long work."""
         from partita.table.output import output_format
 
-        with suppress(OSError):
-            if self.path and os.path.samefile(path, self.path):
-                raise InputError(f"{os.fspath(path)} is the input; write to another file")
+        if self._is_read_from(path):
+            raise InputError(f"{os.fspath(path)} is the input; write to another file")
         output_format(path)
 
     def write_labelled(self, path: str | os.PathLike[str], labels: np.ndarray) -> int:
@@ -112,6 +112,15 @@ class Source:
         self.check_output(path)
         header, n_threads = self._reader.header, self._options.n_threads
         return write_labelled(path, header, self._raw_blocks(), np.asarray(labels), n_threads)
+
+    def _is_read_from(self, path: str | os.PathLike[str]) -> bool:
+        if self.path is None or not os.path.isfile(path):
+            return False
+        try:
+            own = os.stat(sys.stdin.fileno() if self.path == "-" else self.path)
+        except OSError:
+            return False
+        return os.path.samestat(own, os.stat(path))
 
     def _where(self, start: int, row: int) -> str:
         return self._reader.where(start + row)
@@ -152,7 +161,7 @@ class Source:
             raise InputError(f"{self._title} has no rows")
         na, columns = self._na(layout), dict[int, Column]()
         if isinstance(block, np.ndarray):
-            columns = _pass_numbers(block, plans, where)
+            columns = _pass_numbers(without_markers(as_floats(block), na), plans, where)
         if rest := [plan for plan in plans if plan.index not in columns]:
             from partita.table.interpret import interpret
 
@@ -190,7 +199,6 @@ def _pass_numbers(
     matrix: np.ndarray, plans: list[Plan], where: Callable[[int], str]
 ) -> dict[int, Column]:
     """An array's columns are numbers unless declared otherwise, and stay views of it."""
-    matrix = as_floats(matrix)
     finite = all_finite(matrix)
     columns = {}
     for plan in plans:

@@ -63,7 +63,7 @@ def _open_file(path: str, title: str, options: ReadOptions) -> Reader:
 
     text = TextFile(path, title, options.encoding, gzipped=magic.startswith(b"\x1f\x8b"))
     start = "".join(text.head).lstrip()
-    if re.match(r'(\[\s*)?\{\s*"', start):
+    if re.match(r'(\[\s*)?\{\s*"', start) or title.lower().endswith((".jsonl", ".ndjson")):
         from partita.table.formats.records import read_json
 
         return read_json(text)

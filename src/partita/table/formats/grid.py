@@ -47,27 +47,33 @@ def find_table(rows: Sequence[Row], options: ReadOptions) -> tuple[int, bool]:
     start = candidates[0]
     if span == 2 and len(rows[start]) == 2 and not rows[start][0].strip():
         full = [start]  # the header that pandas gives one column and its index
-    if full[0] != start:
-        above = [rows[i] for i in candidates if i < full[0]]
-        below = [row for row in rows[full[0] + 1 :] if len(row) == width]
-        named = _vote(rows[full[0]], below, markers) if options.header is not False else None
-        texts = [filled(row)[0] for row in above]
-        lone = all(len(filled(row)) == 1 for row in above) and not is_value(texts).any()
-        narrow = all(len(row) < width for row in above)
-        # One name above rows of two cells may be a column whose texts hold the separator.
-        title = lone and (named is None or (narrow and width > 2))
-        comments = all(text[0] in "#%" for text in texts)
-        if (
-            named
-            or title
-            or comments
-            or (narrow and options.header is not None and (lone or options.header))
-        ):
-            start = full[0]
+    if full[0] != start and _is_preamble(rows[: full[0]], rows[full[0] :], markers, options.header):
+        start = full[0]
     if options.header is not None:
         return start, options.header
     below = [row for row in rows[start + 1 :] if len(row) == len(rows[start])]
     return start, _vote(rows[start], below, markers) is not False
+
+
+def _is_preamble(
+    rows: Sequence[Row], table: Sequence[Row], markers: set[str], header: bool | None
+) -> bool:
+    first, width = table[0], len(table[0])
+    above = [row for row in rows if filled(row)]
+    texts = [filled(row)[0] for row in above]
+    below = [row for row in table[1:] if len(row) == width]
+    named = header is not False and _vote(first, below, markers)
+    narrow = all(len(row) < width for row in above)
+    if named or (header and narrow) or all(text[0] in "#%" for text in texts):
+        return True
+    if any(len(filled(row)) > 1 for row in above) or is_value(texts).any():
+        return False
+    if named is None or not filled(rows[-1]):
+        return True
+    # Lone texts stand right above data.
+    if narrow:
+        return width > 2 or header is False  # else one column, whose texts hold the separator?
+    return bool(is_value(first[:1])[0]) and all(row[0] for row in above)
 
 
 def is_value(texts: Sequence[str]) -> np.ndarray:

@@ -47,7 +47,14 @@ def from_memory(data: Any) -> Reader:
         import pyarrow as pa
 
         table = data if isinstance(data, pa.Table) else pa.table(data)
-        return Reader(table.column_names, table)
+        # Arrow cannot yet decode a dictionary of string views, which polars hands over.
+        plain = pa.schema(
+            field.with_type(pa.dictionary(pa.int32(), pa.string(), field.type.ordered))
+            if pa.types.is_dictionary(field.type) and field.type.value_type == pa.string_view()
+            else field
+            for field in table.schema
+        )
+        return Reader(table.column_names, table.cast(plain))
     if isinstance(data, Mapping):
         return _from_columns(list(data), list(data.values()))
     if isinstance(data, list | tuple) and data and all(isinstance(r, Mapping) for r in data):

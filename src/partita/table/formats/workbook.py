@@ -53,8 +53,12 @@ def read_workbook(path: str, title: str, options: ReadOptions) -> Reader:
 def _pick(book: CalamineWorkbook, wanted: str | int | None) -> CalamineSheet:
     names = book.sheet_names
     if wanted is None:
-        sheets = (_pick(book, name) for name in names)
-        return next((sheet for sheet in sheets if sheet.height), None) or _pick(book, 1)
+        sheets = []
+        for name in names:  # pass over a cover sheet
+            sheets.append(sheet := _pick(book, name))
+            if sheet.height > (2 if sheet.width > 1 else 10):
+                return sheet
+        return max(sheets, key=lambda sheet: sheet.height)
     if wanted in names:
         return book.get_sheet_by_name(str(wanted), load_merged_cells=False)
     if str(wanted).isdecimal() and 1 <= int(wanted) <= len(names):
