@@ -7,7 +7,7 @@ it. Arguments are trusted as far as their values go, but every shape and index i
 from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBUF_FORMAT, PyBuffer_Release, PyObject_GetBuffer
 from cpython.bytes cimport PyBytes_AsString, PyBytes_FromStringAndSize
 from cpython.exc cimport PyErr_CheckSignals
-from libc.math cimport INFINITY, frexp, ldexp, log, sqrt, sqrtf
+from libc.math cimport INFINITY, fabs, frexp, ldexp, log, sqrt, sqrtf
 from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t, uintptr_t
 from libc.string cimport memcmp, memcpy, memset
@@ -25,6 +25,7 @@ include "core/sums.pxi"
 include "core/screen.pxi"
 include "core/screen_floats.pxi"
 include "core/screen_bytes.pxi"
+include "core/screen_tree.pxi"
 include "core/partition.pxi"
 include "core/lloyd.pxi"
 include "core/seeding.pxi"

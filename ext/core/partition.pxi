@@ -18,7 +18,7 @@ cdef class Partition(Source):
     """Labels that follow k centres as they move; each call costs less the less they moved.
 
     Without a grid it keeps no sums and no bounds, which suits labelling once. `screen` is
-    "floats" or "bytes" to overrule the choice by shape.
+    "floats", "bytes" or "tree" to overrule the choice by shape.
     """
 
     cdef Rows rows
@@ -46,6 +46,7 @@ cdef class Partition(Source):
     cdef Screen choose_screen(self, const double *centers):
         cdef Py_ssize_t n = self.rows.n, d = self.rows.d, k = self.k
         cdef ByteScreen in_bytes
+        cdef TreeScreen in_tree
         if self.preference is None and n < 8 and self.sums is None:
             in_full = ExactScreen()
             (<ExactScreen>in_full).bind(self.rows, k, self.current, None, k * (8 + d), None)
@@ -58,6 +59,13 @@ cdef class Partition(Source):
             in_bytes.start(self.rows, k, self.current, self.sums, self.pool)
             if self.preference is not None or in_bytes.is_sharp(centers):
                 return in_bytes
+        repaid = n >= 30000 and k >= 8
+        if d <= PT_DIRECT and self.sums is not None and (
+            repaid if self.preference is None else self.preference == "tree"
+        ):
+            in_tree = TreeScreen.__new__(TreeScreen)
+            in_tree.start(self.rows, k, self.current, self.sums, self.pool)
+            return in_tree
         cdef FloatScreen in_floats = FloatScreen.__new__(FloatScreen)
         in_floats.start(self.rows, k, self.current, self.sums, self.pool)
         return in_floats
@@ -80,4 +88,4 @@ cdef class ExactScreen(Screen):
     cdef void block(self, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t worker) noexcept nogil:
         cdef Py_ssize_t i
         for i in range(start, stop):
-            self.relabel(i, self.decide(i), worker)
+            self.relabel(i, self.decide(i, NULL, self.k), worker)

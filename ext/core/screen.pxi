@@ -1,4 +1,4 @@
-# What the two screens share. A screen labels each row with the centre that `Rows.squared` puts
+# What the screens share. A screen labels each row with the centre that `Rows.squared` puts
 # nearest, the lower index on a tie, and exists only to make most of those calls needless.
 
 # Factors that outweigh the rounding of a few float32 operations.
@@ -68,11 +68,13 @@ cdef class Screen(Job):
             out[j] = <float>((center[j] - origin[j]) * scale)
         return <float>squared
 
-    cdef inline int32_t decide(self, Py_ssize_t i) noexcept nogil:
-        cdef Py_ssize_t j, nearest = 0
+    cdef inline int32_t decide(self, Py_ssize_t i, const int32_t *among, Py_ssize_t count) noexcept nogil:
+        """The nearest of `count` centres: those listed, in rising order, or else the first."""
+        cdef Py_ssize_t at, j, nearest = 0
         cdef double squared, best = INFINITY
         cdef bint tied = False
-        for j in range(self.k):
+        for at in range(count):
+            j = at if among == NULL else among[at]
             squared = self.rows.squared(i, self.centers + j * self.d)
             if squared <= best:
                 tied = squared == best

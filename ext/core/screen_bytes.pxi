@@ -7,10 +7,14 @@
 cdef struct Pending:
     pt_query query
     Py_ssize_t row
-    double squared  # from the centre that the row has now
-    float *bounds
-    int32_t *groups  # those that the bounds could not rule out
-    Py_ssize_t n_groups
+    Py_ssize_t own, nearest  # the centre that it starts from, and the nearest so far
+    double own_squared, best  # their squared distances
+    float limit  # `best` in the frame, rounded up
+
+
+cdef struct Pair:
+    int32_t place  # in the batch
+    int32_t index  # of a group or a centre
 
 
 cdef struct Workspace:
@@ -18,8 +22,10 @@ cdef struct Workspace:
     const pt_query **queries  # for each group, the rows that need it
     Py_ssize_t *n_queries
     float *framed
-    Py_ssize_t measured  # exact distances taken
-    char padding[24]
+    Pair *hits
+    Pair *survivors
+    Py_ssize_t measured  # distances taken
+    char padding[8]  # to a cache line
 
 
 @cython.final
@@ -32,6 +38,9 @@ cdef class ByteScreen(Screen):
     cdef float *group_drift
     cdef float roughness  # a centre's typical |c - c'| / |c|
     cdef float deflation  # covers the float32 rounding in a bound
+    cdef float *singles  # the centres as float32
+    cdef bint has_singles  # the rows are float32, and `singles` lose nothing
+    cdef double tolerance
     cdef Workspace *workspaces
     # For each row or, if labels are wanted only once, for each place in a worker's batch:
     cdef uint8_t *quantised
@@ -45,6 +54,8 @@ cdef class ByteScreen(Screen):
         self.padded, self.quads = round_up(d, PT_PAD), parts(d, 4)
         self.center_bytes = 4 * (self.quads + parts(d, PT_CHUNK))
         self.deflation = 1 - (d + 32) * 2.0 ** -23
+        self.tolerance = (d / 4.0 + 40) * 2.0 ** -24
+        self.singles = <float *>self.take(4 * k * d)
         self.group_size = round_up(parts(k, d // 2), PT_GROUP)  # bounds: at most half the input
         self.n_groups = parts(k, self.group_size)
         self.slots = self.n_groups * self.group_size
@@ -69,7 +80,8 @@ cdef class ByteScreen(Screen):
         cdef Py_ssize_t pitch = self.slots + 16  # an odd number of cache lines
         cdef float *lower = <float *>self.take(4 * self.batch * pitch)
         cdef float *least = <float *>self.take(4 * self.batch * groups)
-        cdef int32_t *lists = <int32_t *>self.take(4 * self.batch * groups)
+        space.hits = <Pair *>self.take((self.batch * groups + 1) * sizeof(Pair))
+        space.survivors = <Pair *>self.take((self.batch * self.slots + 1) * sizeof(Pair))
         space.pending = <Pending *>self.take(self.batch * sizeof(Pending))
         space.queries = <const pt_query **>self.take(groups * (self.batch + 1) * sizeof(void *))
         space.n_queries = <Py_ssize_t *>self.zeros(groups * sizeof(Py_ssize_t))
@@ -77,7 +89,8 @@ cdef class ByteScreen(Screen):
         for r in range(self.batch):
             space.pending[r].query.lower = lower + r * pitch
             space.pending[r].query.least = least + r * groups
-            space.pending[r].groups = lists + r * groups
+            space.pending[r].query.ahead_size[0] = self.rows.stride
+            space.pending[r].query.ahead_size[1] = self.padded
 
     cdef bint is_sharp(self, const double *centers) noexcept nogil:
         """Try a few rows. Where clusters are tight and far apart, bytes rule out too little."""
@@ -92,6 +105,12 @@ cdef class ByteScreen(Screen):
         cdef bint moved
         cdef float squared
         cdef double roughness = 0
+        cdef bint lossless = not self.rows.view.doubles
+        if lossless:
+            for first in range(self.k * self.d):
+                self.singles[first] = <float>self.centers[first]
+                lossless &= self.singles[first] == self.centers[first]
+        self.has_singles = lossless
         memset(self.group_drift, 0, 4 * self.n_groups)
         for first from 0 <= first < self.slots by PT_GROUP:
             moved = False
@@ -123,7 +142,7 @@ cdef class ByteScreen(Screen):
 
     cdef void block(self, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t worker) noexcept nogil:
         cdef Workspace *space = self.workspaces + worker
-        cdef Py_ssize_t i, r, group, count = 0
+        cdef Py_ssize_t i, group, count = 0, n_hits
         for i in range(start, stop):
             count += self.admit(i, space, count, worker)
             if count == self.batch or i == stop - 1:
@@ -134,8 +153,11 @@ cdef class ByteScreen(Screen):
                         self.group_size, group,
                     )
                     space.n_queries[group] = 0
-                for r in range(count):
-                    self.settle(space.pending + r, space, worker)
+                # Each step runs over the whole batch and lists work for the next without
+                # branching, since which groups and centres pass cannot be predicted.
+                n_hits = self.list_hits(space, count)
+                self.measure_survivors(space, self.list_survivors(space, n_hits))
+                self.conclude(space, count, n_hits, worker)
                 count = 0
 
     cdef inline bint admit(self, Py_ssize_t i, Workspace *space, Py_ssize_t place,
@@ -143,61 +165,95 @@ cdef class ByteScreen(Screen):
         """Queue a row for the groups that may hold a nearer centre; false if there are none."""
         cdef Pending *pending = space.pending + place
         cdef Py_ssize_t kept = i if self.sums is not None else worker * self.batch + place
-        cdef Py_ssize_t group, n_groups = self.n_groups, listed = 0
+        cdef Py_ssize_t group, n_groups = self.n_groups, pitch = self.batch + 1
         cdef float *bounds = self.bounds + kept * n_groups
+        cdef float *least = pending.query.least
+        cdef const float *drift = self.group_drift
+        cdef const pt_query **queries = space.queries
+        cdef Py_ssize_t *n_queries = space.n_queries
         cdef pt_rounding *rounding = self.roundings + kept
-        cdef float upper = INFINITY, lowest = INFINITY, shrink = SHRINK
-        cdef bint wanted
+        cdef float bound, limit, lowest = INFINITY, shrink = SHRINK
         if self.fresh:
             simd.frame_row(&self.rows.view, i, space.framed)
             rounding[0] = simd.quantise(space.framed, self.padded, 0,
                                         self.quantised + kept * self.padded)
-            memset(bounds, 0, 4 * n_groups)
+            memset(least, 0, 4 * n_groups)
+            pending.limit = INFINITY
         if not rounding.squared < FAR:
-            self.relabel(i, self.decide(i), worker)
+            self.relabel(i, self.decide(i, NULL, self.k), worker)
             return False
+        pending.row = i
         if not self.fresh:
             for group in range(n_groups):
-                bounds[group] = (bounds[group] - self.group_drift[group]) * shrink
+                bound = bounds[group] = max((bounds[group] - drift[group]) * shrink, <float>0)
+                least[group] = bound * bound * shrink
+            for group in range(n_groups):
                 lowest = min(lowest, bounds[group])
-            upper = self.upper[i] = (self.upper[i] + self.drift[self.labels[i]]) * GROW
-            if lowest > upper:
+            self.upper[i] = (self.upper[i] + self.drift[self.labels[i]]) * GROW
+            if lowest > self.upper[i]:
                 return False
-            self.prefetch(i + 2)
-            pending.squared = self.rows.squared(i, self.centers + self.labels[i] * self.d)
-            upper = self.upper[i] = self.above(pending.squared)
-            if lowest > upper:
+            self.begin(pending, self.labels[i])
+            self.upper[i] = sqrtf(pending.limit) * GROW
+            if lowest > self.upper[i]:
                 return False
+        limit = pending.limit
         for group in range(n_groups):
-            wanted = not bounds[group] > upper
-            space.queries[group * (self.batch + 1) + space.n_queries[group]] = &pending.query
-            space.n_queries[group] += wanted
-            pending.groups[listed] = <int32_t>group
-            listed += wanted
-        pending.row, pending.bounds, pending.n_groups = i, bounds, listed
+            queries[group * pitch + n_queries[group]] = &pending.query
+            n_queries[group] += least[group] <= limit
         pending.query.bytes = self.quantised + kept * self.padded
         pending.query.base = rounding.squared * self.deflation - TINY
         pending.query.factor = -2 * rounding.step
         pending.query.slack = -2.01 * (
             rounding.residual + self.roughness * (sqrtf(rounding.squared) + rounding.residual)
         )
+        i = min(i + self.batch, self.rows.n - 1)  # likely to be in the next batch
+        pending.query.ahead[0] = self.rows.row(i)
+        pending.query.ahead[1] = <const char *>self.quantised + (kept if self.sums is None else i) * self.padded
         return True
 
-    cdef inline void prefetch(self, Py_ssize_t i) noexcept nogil:
-        cdef Py_ssize_t line
-        if i < self.rows.n:
-            for line in range(parts(min(self.rows.stride, 1024), 64)):
-                pt_prefetch(self.rows.row(i) + 64 * line)
-            for line in range(parts(min(self.padded, 1024), 64)):
-                pt_prefetch(self.quantised + i * self.padded + 64 * line)
+    cdef inline double measure(self, Py_ssize_t i, Py_ssize_t label) noexcept nogil:
+        """A squared distance, off by at most `tolerance` of itself."""
+        cdef float squared
+        if self.has_singles:
+            squared = simd.rough(<const float *>self.rows.row(i), self.singles + label * self.d, self.d)
+            if 1e-20 < squared < 1e30:
+                return squared
+        return self.rows.squared(i, self.centers + label * self.d)
+
+    cdef inline float at_most(self, double squared) noexcept nogil:
+        """A measured distance in the frame, rounded up; `at_least` rounds down."""
+        return <float>(squared * self.rows.view.scale * self.rows.view.scale * (1 + self.tolerance)) + TINY
+
+    cdef inline float at_least(self, double squared) noexcept nogil:
+        squared *= self.rows.view.scale
+        return <float>min(squared * self.rows.view.scale * (1 - self.tolerance), <double>STAND_IN) - TINY
+
+    cdef inline void begin(self, Pending *pending, Py_ssize_t label) noexcept nogil:
+        pending.own = pending.nearest = label
+        pending.own_squared = pending.best = self.measure(pending.row, label)
+        pending.limit = self.at_most(pending.best)
+
+    cdef inline void challenge(self, Pending *pending, Py_ssize_t label) noexcept nogil:
+        cdef double squared = self.measure(pending.row, label), best = pending.best
+        cdef bint nearer = squared < best
+        pending.query.lower[label] = self.at_least(squared)
+        if not fabs(squared - best) > 4 * self.tolerance * best:
+            squared = self.rows.squared(pending.row, self.centers + label * self.d)
+            best = self.rows.squared(pending.row, self.centers + pending.nearest * self.d)
+            nearer = squared < best or squared == best and label < pending.nearest
+            if squared == best:
+                self.tied = True
+        pending.nearest += (label - pending.nearest) * nearer
+        pending.best = min(squared, best)
+        pending.limit = self.at_most(pending.best)
 
     cdef inline Py_ssize_t likeliest(self, const pt_query *query) noexcept nogil:
-        """The centre with the lowest bound."""
+        """The centre with the lowest bound, where every group has been screened."""
         cdef Py_ssize_t group, best = 0, first
         cdef uint32_t bits
         cdef float lowest = INFINITY
         for group in range(self.n_groups):
-            best = group if query.least[group] < lowest else best
+            best += (group - best) * (query.least[group] < lowest)
             lowest = min(lowest, query.least[group])
         for first from best * self.group_size <= first < self.slots by PT_GROUP:
             bits = simd.within(query.lower + first, lowest)
@@ -205,58 +261,73 @@ cdef class ByteScreen(Screen):
                 return min(first + pt_lowest_bit(bits), self.k - 1)
         return 0
 
-    cdef inline float in_frame(self, double squared) noexcept nogil:
-        return <float>(squared * self.rows.view.scale * self.rows.view.scale)
+    cdef inline Py_ssize_t list_hits(self, Workspace *space, Py_ssize_t count) noexcept nogil:
+        """List each row's groups in which some bound is within its best distance."""
+        cdef Py_ssize_t place, group, n_hits = 0, n_groups = self.n_groups
+        cdef Pending *pending
+        cdef Pair *hits = space.hits
+        for place in range(count):
+            pending = space.pending + place
+            if self.fresh:
+                self.begin(pending, self.likeliest(&pending.query))
+            for group in range(n_groups):
+                hits[n_hits].place, hits[n_hits].index = <int32_t>place, <int32_t>group
+                n_hits += pending.query.least[group] <= pending.limit
+        return n_hits
 
-    cdef inline void settle(self, Pending *pending, Workspace *space, Py_ssize_t worker) noexcept nogil:
-        """Measure the centres that the screen left, label the row and renew its bounds."""
-        cdef Py_ssize_t i = pending.row, own = self.labels[i], size = self.group_size
-        cdef Py_ssize_t nearest, label, listed, group, first
-        cdef float *lower = pending.query.lower
-        cdef float *least = pending.query.least
-        cdef double squared, best
-        cdef float limit, first_limit
+    cdef inline Py_ssize_t list_survivors(self, Workspace *space, Py_ssize_t n_hits) noexcept nogil:
+        """List the centres of those groups, other than the row's own, that are within it."""
+        cdef Py_ssize_t hit, first, label, start, count = 0
+        cdef Pending *pending
+        cdef Pair *survivors = space.survivors
         cdef uint32_t bits
-        if self.fresh:
-            own = self.likeliest(&pending.query)
-            pending.squared = self.rows.squared(i, self.centers + own * self.d)
-        nearest, best = own, pending.squared
-        limit = first_limit = self.in_frame(best) * GROW + TINY
-        for listed in range(pending.n_groups):
-            group = pending.groups[listed]
-            if least[group] > limit:
-                continue
-            for first from group * size <= first < (group + 1) * size by PT_GROUP:
-                bits = simd.within(lower + first, limit)
+        for hit in range(n_hits):
+            pending = space.pending + space.hits[hit].place
+            start = space.hits[hit].index * self.group_size
+            for first from start <= first < start + self.group_size by PT_GROUP:
+                bits = simd.within(pending.query.lower + first, pending.limit)
                 while bits:
                     label = first + pt_lowest_bit(bits)
                     bits &= bits - 1
-                    if label == own or label >= self.k or lower[label] > limit:
-                        continue
-                    squared = self.rows.squared(i, self.centers + label * self.d)
-                    space.measured += 1
-                    lower[label] = min(self.in_frame(squared), STAND_IN) * SHRINK - TINY
-                    if squared == best:
-                        self.tied = True
-                    if squared < best or squared == best and label < nearest:
-                        nearest, best = label, squared
-                        limit = self.in_frame(best) * GROW + TINY
-        self.relabel(i, <int32_t>nearest, worker)
-        if best == INFINITY:
-            self.overflowed = True
+                    survivors[count].place, survivors[count].index = space.hits[hit].place, <int32_t>label
+                    count += (label != pending.own) & (label < self.k)
+        return count
+
+    cdef inline void measure_survivors(self, Workspace *space, Py_ssize_t count) noexcept nogil:
+        cdef Py_ssize_t at, label
+        cdef Pending *pending
+        for at in range(count):
+            pending, label = space.pending + space.survivors[at].place, space.survivors[at].index
+            if pending.query.lower[label] <= pending.limit:
+                self.challenge(pending, label)
+                space.measured += 1
+
+    cdef inline void conclude(self, Workspace *space, Py_ssize_t count, Py_ssize_t n_hits,
+                              Py_ssize_t worker) noexcept nogil:
+        """Label the rows, and bound their distances to all centres but the nearest."""
+        cdef Py_ssize_t place, hit, group, size = self.group_size, n_groups = self.n_groups
+        cdef Pending *pending
+        cdef float *least
+        cdef float *bounds
+        cdef float shrink = SHRINK
+        for place in range(count):
+            pending = space.pending + place
+            self.relabel(pending.row, <int32_t>pending.nearest, worker)
+            if pending.best == INFINITY:
+                self.overflowed = True
+            if pending.nearest != pending.own:  # the old centre's group may not have been screened
+                least = pending.query.least + pending.own // size
+                pending.query.lower[pending.own] = self.at_least(pending.own_squared)
+                least[0] = min(least[0], pending.query.lower[pending.own])
+            pending.query.lower[pending.nearest] = INFINITY
         if self.sums is None:
             return
-        lower[own] = min(self.in_frame(pending.squared), STAND_IN) * SHRINK - TINY
-        self.upper[i] = self.above(best)
-        if nearest != own:
-            group = own // size
-            pending.bounds[group] = min(pending.bounds[group], self.below(lower[own]))
-        lower[nearest] = INFINITY
-        for listed in range(pending.n_groups):
-            group = pending.groups[listed]
-            if least[group] <= first_limit:
-                least[group] = simd.least(lower + group * size, size)
-            pending.bounds[group] = self.below(least[group])
-
-    cdef inline float below(self, float squared) noexcept nogil:
-        return sqrtf(max(squared, <float>0)) * SHRINK
+        for hit in range(n_hits):
+            pending, group = space.pending + space.hits[hit].place, space.hits[hit].index
+            pending.query.least[group] = simd.least(pending.query.lower + group * size, size)
+        for place in range(count):
+            pending = space.pending + place
+            least, bounds = pending.query.least, self.bounds + pending.row * n_groups
+            self.upper[pending.row] = sqrtf(pending.limit) * GROW
+            for group in range(n_groups):
+                bounds[group] = sqrtf(max(least[group], <float>0)) * shrink

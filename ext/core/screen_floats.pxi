@@ -5,6 +5,21 @@ cdef enum:
     FLOAT_BATCH = 512  # a multiple of PT_TILE
 
 
+cdef inline void pack_center(float *packed, Py_ssize_t position, const float *framed, float squared,
+                             Py_ssize_t d) noexcept nogil:
+    """Lay out what `Screen.framed_center` gave, for `screen_floats`."""
+    cdef float *slot = packed + position // 4 * 4 * (d + 2) + position % 4
+    cdef float factor = 1 if d <= PT_DIRECT else -2
+    cdef int32_t index = position % PT_SEGMENT
+    cdef Py_ssize_t j
+    memcpy(slot, &index, 4)
+    slot[4] = squared
+    for j in range(d):
+        slot[8 + 4 * j] = factor * framed[j]
+    if squared == STAND_IN:
+        slot[8] = factor * sqrtf(STAND_IN)
+
+
 @cython.final
 cdef class FloatScreen(Screen):
     cdef float *packed
@@ -23,20 +38,12 @@ cdef class FloatScreen(Screen):
             self.loss = <float *>self.take(4 * k)
 
     cdef void prepare(self) noexcept nogil:
-        cdef Py_ssize_t label, j, fastest = 0
-        cdef float factor = 1 if self.d <= PT_DIRECT else -2, runner_up = 0
-        cdef float *slot
-        cdef int32_t index
+        cdef Py_ssize_t label, fastest = 0
+        cdef float runner_up = 0
         for label in range(round_up(self.k, 4)):
             if self.fresh or label < self.k and self.drift[label]:
-                slot = self.packed + label // 4 * 4 * (self.d + 2) + label % 4
-                index = label % PT_SEGMENT
-                memcpy(slot, &index, 4)
-                slot[4] = self.framed_center(label, self.framed)
-                if slot[4] == STAND_IN:
-                    self.framed[0] = sqrtf(STAND_IN)
-                for j in range(self.d):
-                    slot[8 + 4 * j] = factor * self.framed[j]
+                pack_center(self.packed, label, self.framed, self.framed_center(label, self.framed),
+                            self.d)
         if self.fresh:
             return
         for label in range(1, self.k):
@@ -81,7 +88,7 @@ cdef class FloatScreen(Screen):
                            self.tiles + worker * PT_TILE * self.d, labels, gaps)
         for r in range(count):
             if not gaps[r] > 0:
-                labels[r] = self.decide(index[r])
+                labels[r] = self.decide(index[r], NULL, self.k)
             if self.gaps != NULL:
                 self.gaps[index[r]] = gaps[r]
             changed[n_changed] = r  # listed first, as a branch here would often be mispredicted

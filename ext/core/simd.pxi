@@ -20,6 +20,8 @@ cdef extern from "simd/kernels.h" nogil:
         float base, factor, slack
         float *lower
         float *least
+        const char *ahead[2]
+        ptrdiff_t ahead_size[2]
 
     ctypedef struct pt_kernels:
         const char *name
@@ -42,6 +44,7 @@ cdef extern from "simd/kernels.h" nogil:
         void (*screen_bytes)(const pt_query *const *, ptrdiff_t, const uint8_t *, ptrdiff_t,
                              const float *, ptrdiff_t, ptrdiff_t, ptrdiff_t,
                              ptrdiff_t) noexcept nogil
+        float (*rough)(const float *, const float *, ptrdiff_t) noexcept nogil
         uint32_t (*within)(const float *, float) noexcept nogil
         float (*least)(const float *, ptrdiff_t) noexcept nogil
 

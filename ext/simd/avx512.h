@@ -16,15 +16,13 @@ PT_BEGIN_TARGET("avx2,fma,avx512f,avx512dq,avx512bw,avx512vl")
 
 #define OP(name) _mm512_##name
 #define BITS 512
+#define EIGHT(v, op) op(_mm512_castps512_ps256(v), UPPER_HALF(v))
+#define UPPER_HALF(v) _mm256_castsi256_ps(_mm512_extracti64x4_epi64(_mm512_castps_si512(v), 1))
 #include "x86.h"
 
 #define vd_widen(floats) _mm512_cvtps_pd(_mm256_loadu_ps(floats))
 #define vi_if_less(a, b, yes, no) _mm512_mask_blend_epi32(_mm512_cmpgt_epi32_mask(b, a), no, yes)
 #define vf_at_most(a, b) (uint32_t) _mm512_cmp_ps_mask(a, b, _CMP_LE_OQ)
-
-PT_INLINE float vf_least(vf v) {
-    return least_of_eight(_mm256_min_ps(_mm512_castps512_ps256(v), _mm512_extractf32x8_ps(v, 1)));
-}
 
 #define ROW_VECTORS 4
 #define BYTE_ROWS 8

@@ -53,6 +53,8 @@ typedef struct {
     float base, factor, slack;
     float *lower; /* out: a bound for each centre */
     float *least; /* out: the least of those in each group */
+    const char *ahead[2]; /* memory that is needed soon, to be fetched a line at a time meanwhile */
+    ptrdiff_t ahead_size[2];
 } pt_query;
 
 typedef struct {
@@ -114,6 +116,9 @@ typedef struct {
     void (*screen_bytes)(const pt_query *const *queries, ptrdiff_t count, const uint8_t *packed,
                          ptrdiff_t quads, const float *terms, ptrdiff_t stride, ptrdiff_t first,
                          ptrdiff_t size, ptrdiff_t group);
+
+    /* Squared distance in float32, off by under (d / 4 + 32) 2^-24 of itself unless out of range. */
+    float (*rough)(const float *row, const float *center, ptrdiff_t d);
 
     /* Bit j is set if values[j] <= limit, for PT_GROUP values. */
     uint32_t (*within)(const float *values, float limit);

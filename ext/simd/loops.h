@@ -23,8 +23,8 @@ const pt_kernels TABLE = {
     NAME, exact, screen_floats, frame_row, magnitudes, accumulate, potentials, distances,
     distance_sums,
 #ifdef BYTE_ROWS
-    quantise, pack, screen_bytes, within, least,
+    quantise, pack, screen_bytes, rough, within, least,
 #else
-    NULL, NULL, NULL, NULL, NULL,
+    NULL, NULL, NULL, NULL, NULL, NULL,
 #endif
 };

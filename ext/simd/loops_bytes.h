@@ -4,13 +4,6 @@
 #define STRIP (2 * FLOATS) /* centres in registers at once */
 #define CHUNK_QUADS (PT_CHUNK / 4)
 
-PT_INLINE float sum_of_lanes(vf v) {
-    float lanes[FLOATS], total = 0;
-    vf_store(lanes, v);
-    EACH(i, FLOATS) total += lanes[i];
-    return total;
-}
-
 static pt_rounding quantise(const float *__restrict x, ptrdiff_t padded, int center,
                             uint8_t *__restrict bytes) {
     const float magic = 0x1.8p23f; /* adding it leaves the nearest integer in the lowest bits */
@@ -50,7 +43,7 @@ static pt_rounding quantise(const float *__restrict x, ptrdiff_t padded, int cen
     for (ptrdiff_t j = 0; j < padded; j++) {
         bytes[j] = (uint8_t)((int)((x[j] * inverse + magic) - magic) + bias);
     }
-    result.residual = sqrtf(sum_of_lanes(residual));
+    result.residual = sqrtf(vf_sum(residual));
     return result;
 }
 
@@ -112,6 +105,10 @@ PT_INLINE void screen_rows(const pt_query *const *queries, int rows, const uint8
         strip_products(bytes, rows, packed + at * center_bytes, quads, products);
         EACH(r, rows) {
             const pt_query query = *queries[r];
+            EACH(part, 2) {
+                const ptrdiff_t line = at / STRIP * 64;
+                if (line < query.ahead_size[part]) pt_prefetch(query.ahead[part] + line);
+            }
             EACH(v, 2) {
                 const float *term = terms + at + v * FLOATS;
                 vf product = vf_mul(vf_from_ints(products[r][v]), vf_load(term + stride));
@@ -136,6 +133,25 @@ static void screen_bytes(const pt_query *const *queries, ptrdiff_t count, const 
     ROWS(2)
     ROWS(1)
 #undef ROWS
+}
+
+static float rough(const float *row, const float *center, ptrdiff_t d) {
+    vf sums[4] = {vf_set(0), vf_set(0), vf_set(0), vf_set(0)};
+    ptrdiff_t j = 0;
+    float total;
+    for (; j + 4 * FLOATS <= d; j += 4 * FLOATS) {
+        EACH(v, 4) {
+            vf step = vf_sub(vf_load(row + j + v * FLOATS), vf_load(center + j + v * FLOATS));
+            sums[v] = vf_fma(step, step, sums[v]);
+        }
+    }
+    for (; j + FLOATS <= d; j += FLOATS) {
+        vf step = vf_sub(vf_load(row + j), vf_load(center + j));
+        sums[0] = vf_fma(step, step, sums[0]);
+    }
+    total = vf_sum(vf_add(vf_add(sums[0], sums[1]), vf_add(sums[2], sums[3])));
+    for (; j < d; j++) total += (row[j] - center[j]) * (row[j] - center[j]);
+    return total;
 }
 
 static uint32_t within(const float *values, float limit) {

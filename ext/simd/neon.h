@@ -20,6 +20,7 @@ typedef int32x4_t vi;
 #define vf_max vmaxnmq_f32
 #define vf_sqrt vsqrtq_f32
 #define vf_least vminvq_f32
+#define vf_sum vaddvq_f32
 #define vf_from_ints vcvtq_f32_s32
 #define vf_from_bits vreinterpretq_f32_s32
 

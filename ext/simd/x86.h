@@ -1,5 +1,5 @@
 /* The vector operations of loops.h for x86, at either width.
- * The including file defines OP(name), which spells an intrinsic, and BITS. */
+ * The including file defines OP(name), which spells an intrinsic, BITS and EIGHT. */
 
 #define JOIN_(a, b, c) a##b##c
 #define JOIN(a, b, c) JOIN_(a, b, c)
@@ -80,8 +80,13 @@ PT_INLINE void quad_store_transposed(float *out, ptrdiff_t stride, const quad *q
 }
 #define HAS_QUADS
 
-PT_INLINE float least_of_eight(__m256 v) {
-    __m128 four = _mm_min_ps(_mm256_castps256_ps128(v), _mm256_extractf128_ps(v, 1));
-    __m128 two = _mm_min_ps(four, _mm_movehl_ps(four, four));
-    return _mm_cvtss_f32(_mm_min_ss(two, _mm_shuffle_ps(two, two, 1)));
-}
+/* Fold a vector's lanes into one value; EIGHT(v, op) has folded them into eight. */
+#define ACROSS_LANES(name, op)                                                              \
+    PT_INLINE float name(vf v) {                                                            \
+        __m256 eight = EIGHT(v, _mm256_##op);                                               \
+        __m128 four = _mm_##op(_mm256_castps256_ps128(eight), _mm256_extractf128_ps(eight, 1)); \
+        __m128 two = _mm_##op(four, _mm_movehl_ps(four, four));                             \
+        return _mm_cvtss_f32(_mm_##op(two, _mm_shuffle_ps(two, two, 1)));                   \
+    }
+ACROSS_LANES(vf_least, min_ps)
+ACROSS_LANES(vf_sum, add_ps)

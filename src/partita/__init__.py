@@ -21,7 +21,8 @@ _EXPORTS = {
     "algorithms.esom": ["EvolutionarySOM"],
     "algorithms.rsom": ["RecursiveSOM"],
     "algorithms.consensus": ["Consensus", "combine"],
-    "pipeline": ["Result", "cluster", "compare", "explain", "load"],
+    "registry": ["load_plugin"],
+    "pipeline": ["Comparison", "Model", "Result", "cluster", "compare", "explain", "load"],
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 _SUBMODULES = ["metrics", "report", "testing"]
@@ -44,11 +45,14 @@ if TYPE_CHECKING:
     from partita.errors import PluginError as PluginError
     from partita.events import listening as listening
     from partita.hookspecs import hookimpl as hookimpl
+    from partita.pipeline import Comparison as Comparison
+    from partita.pipeline import Model as Model
     from partita.pipeline import Result as Result
     from partita.pipeline import cluster as cluster
     from partita.pipeline import compare as compare
     from partita.pipeline import explain as explain
     from partita.pipeline import load as load
+    from partita.registry import load_plugin as load_plugin
     from partita.table import Column as Column
     from partita.table import Table as Table
     from partita.table import as_table as as_table

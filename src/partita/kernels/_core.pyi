@@ -52,7 +52,7 @@ class Partition(Source):
         k: int,
         grid: Grid | None = None,
         pool: BlockPool | None = None,
-        screen: Literal["floats", "bytes"] | None = None,
+        screen: Literal["floats", "bytes", "tree"] | None = None,
     ) -> None: ...
 
 class Lloyd:
