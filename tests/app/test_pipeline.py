@@ -48,6 +48,14 @@ def test_descriptions_wait_until_asked_for_and_carry_their_figures(monkeypatch):
     assert all("precision 100%, coverage 100%" in str(rule) for rule in result.rules)
 
 
+def test_centres_of_an_array_are_its_means_but_for_a_mistyped_cell():
+    matrix, labels = np.random.default_rng(0).random((300, 3)), np.arange(300) % 3 - 1
+    clean = matrix.copy()
+    matrix[4, 1], clean[4, 1] = 1e6, np.nan
+    found = [list(center.values()) for center in partita.explain(matrix, labels).centers]
+    np.testing.assert_allclose(found, [np.nanmean(clean[labels == c], axis=0) for c in (0, 1)])
+
+
 def test_centres_skip_missing_cells_and_print_dates():
     table = {
         "x": [1.0, 3.0, np.nan, 1e308, 1.5e308],

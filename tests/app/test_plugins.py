@@ -116,6 +116,14 @@ def test_a_faulty_algorithm_is_named(cli, plugin, table, body, message, k):
     assert message in error
 
 
+def test_what_a_plugin_prints_or_keeps_does_not_spoil_the_json(cli, plugin, table):
+    body = "print('loading')\nrules_ = ['own']\nconfidence_ = 'high'\nscores_ = {'loss': np.nan}\n"
+    file = plugin("chatty", body + FIT.format("print('fitting') or X[:, 0] > 0"))
+    outcome = cli("cluster", table, "--plugin", file, "-a", "chatty", "-k", 2, "--json")
+    assert outcome.json["scores"]["loss"] is None
+    assert outcome.err.split() == ["loading", "fitting"]
+
+
 def test_one_failure_is_a_row_of_compare(cli, plugin, penguins):
     arguments = ["compare", penguins, "--plugin", plugin("bad", FIT.format("1 / 0")), "-k", 3]
     runs = cli(*arguments, "--truth", "species", "--json").json["algorithms"]

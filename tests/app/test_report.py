@@ -71,6 +71,11 @@ def test_users_text_stays_text():
     assert all(text in drawn for text in ("<script>alert", "_b\\x1b", "東京"))
 
 
+def test_values_at_the_ends_of_their_range_are_drawn():
+    table = {"x": [1.7e308, -1.7e308, 0.5, 5], "day": ["0001-01-01", "9999-12-31"] * 2}
+    assert len(Page(report.html(partita.explain(table, [0, 0, 1, 1]))).images) == 3
+
+
 def test_size_does_not_grow_with_the_rows():
     results = (partita.cluster(example_table(n)[0], "kmeans", 3) for n in (3_000, 60_000))
     small, large = (len(report.html(result)) for result in results)

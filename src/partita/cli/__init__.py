@@ -15,8 +15,12 @@ from partita.errors import InputError, PartitaWarning, PluginError
 _BAD_INPUT, _INTERRUPTED = 2, 130
 
 
-def main(args: Sequence[str] | None = None) -> NoReturn:
-    sys.exit(run(sys.argv[1:] if args is None else args))
+def main() -> NoReturn:
+    status = run(sys.argv[1:])
+    if status == _BAD_INPUT:
+        # If it was standard output that failed, Python would fail on it again as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    sys.exit(status)
 
 
 def run(args: Sequence[str]) -> int:
@@ -32,14 +36,10 @@ def run(args: Sequence[str]) -> int:
         error.show()
     except click.ClickException as error:
         complain("error", error.format_message())
-    except (InputError, PluginError) as error:
+    except (InputError, PluginError, OSError) as error:
         complain("error", str(error))
     except MemoryError:
         complain("error", "out of memory; try fewer clusters, fewer columns or another algorithm")
-    except OSError as error:
-        complain("error", str(error))
-        # If it was standard output that failed, Python would fail again on it as it exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     except (click.Abort, KeyboardInterrupt):
         click.echo("interrupted", err=True)
         return _INTERRUPTED

@@ -1,7 +1,9 @@
 """The options that several commands share."""
 
 import json
+import sys
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from typing import Any
 
 import click
@@ -49,8 +51,9 @@ def _load_plugins(
 ) -> None:
     """Files named before the command and after it add up, in ``context.meta["plugins"]``."""
     context.meta.setdefault("plugins", []).extend(paths)
-    for path in paths:
-        registry.load_plugin(path)
+    with redirect_stdout(sys.stderr):
+        for path in paths:
+            registry.load_plugin(path)
 
 
 def warn_of_failed_plugins(needed: str | None = None) -> None:

@@ -5,10 +5,8 @@ import shutil
 import sys
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from typing import Any
-
-import click
 
 from partita import events
 
@@ -49,19 +47,23 @@ def show_json(document: Mapping[str, Any], per_row: Mapping[str, Any] | None = N
 
 @contextmanager
 def watching(trace: bool = False, as_json: bool = False) -> Iterator[None]:
-    """Print the trace, or else show progress if someone is there to see it."""
-    if trace:
+    """Print the trace, or else show progress if someone is there to see it.
+
+    Whatever a plugin prints goes to standard error, where it cannot spoil the results.
+    """
+    trace_stream = sys.stderr if as_json else sys.stdout
+
+    def echo(text: str) -> None:
         from partita.report.wording import printable
 
-        def echo(text: str) -> None:
-            click.echo("\n".join(map(printable, text.split("\n"))), err=as_json)
+        print("\n".join(map(printable, text.split("\n"))), file=trace_stream)
 
-        with events.listening(trace=echo):
-            yield
-    elif sys.stderr.isatty():
-        with _ProgressBar() as bar, events.listening(progress=bar.update):
-            yield
-    else:
+    with ExitStack() as stack:
+        stack.enter_context(redirect_stdout(sys.stderr))
+        if trace:
+            stack.enter_context(events.listening(trace=echo))
+        elif sys.stderr.isatty():
+            stack.enter_context(events.listening(stack.enter_context(_ProgressBar()).update))
         yield
 
 

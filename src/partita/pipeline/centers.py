@@ -1,10 +1,13 @@
 """The middle of each cluster, in the table's own columns and units."""
 
+import math
 from collections.abc import Iterable
 
 import numpy as np
 
+from partita.kernels import group_means
 from partita.table import Column, OutlyingCell, Table, format_value
+from partita.table.columns import all_finite, shared_matrix
 
 Center = dict[str, float | str | None]
 
@@ -18,31 +21,49 @@ def centers(table: Table, codes: np.ndarray, k: int, skip: Iterable[OutlyingCell
     for cell in skip:
         skipped.setdefault(cell.column, []).append(cell.row)
     slots = codes.astype(np.intp) + 1  # slot 0 takes whatever does not count
-    sizes = np.bincount(slots, minlength=k + 1)
+    means = _array_means(table, slots, k)
     by_column = {}
     for column in table.used:
         if column.kind == "category":
             by_column[column.name] = _modes(column, slots, k)
-            continue
-        unused = column.missing
-        unused[skipped.get(column.name, [])] = True
-        counts = sizes - np.bincount(slots[unused], minlength=k + 1)
-        values = np.where(unused, 0, column.values) if unused.any() else column.values
-        means = np.bincount(slots, values, k + 1) / np.maximum(counts, 1)
-        if not np.isfinite(means).all():  # near the largest float, divide before adding
-            means = np.bincount(slots, values / np.maximum(counts, 1)[slots], k + 1)
-        by_column[column.name] = [
-            _shown(column, mean) if count else None
-            for mean, count in zip(means[1:].tolist(), counts[1:], strict=True)
-        ]
+        elif column.name in means and column.name not in skipped:
+            by_column[column.name] = _shown(column, means[column.name])
+        else:
+            own = _means(column, slots, k, skipped.get(column.name, []))
+            by_column[column.name] = _shown(column, own)
     return [{name: values[code] for name, values in by_column.items()} for code in range(k)]
 
 
-def _shown(column: Column, mean: float) -> float | str:
+def _array_means(table: Table, slots: np.ndarray, k: int) -> dict[str, np.ndarray]:
+    """If the columns are those of one complete array, their means from one pass along its rows."""
+    matrix = shared_matrix([column.values for column in table.used])
+    if matrix is None or matrix.shape[1] < 2 or not matrix.flags.c_contiguous:
+        return {}
+    if matrix.dtype.kind != "f" or not all_finite(matrix):
+        return {}
+    means, sizes = group_means(matrix, slots, k + 1)
+    means[sizes == 0] = np.nan
+    return {column.name: own for column, own in zip(table.used, means[1:].T, strict=True)}
+
+
+def _means(column: Column, slots: np.ndarray, k: int, skipped: list[int]) -> np.ndarray:
+    unused = column.missing
+    unused[skipped] = True
+    if unused.any():
+        slots = np.where(unused, 0, slots)
+    counts = np.bincount(slots, minlength=k + 1)
+    sums = np.bincount(slots, column.values, k + 1)[1:]
+    if np.isinf(sums).any():  # near the largest float, divide before adding
+        sums = np.bincount(slots, column.values / counts[slots], k + 1)[1:]
+        counts = np.sign(counts)
+    return sums / np.where(counts[1:], counts[1:], np.nan)
+
+
+def _shown(column: Column, means: np.ndarray) -> list[float | str | None]:
     if column.kind != "date":
-        return mean
-    whole_days = not np.any(column.values[:1000] % 1 > 0)
-    return format_value(column, round(mean) if whole_days else round(mean * 86_400) / 86_400)
+        return [None if math.isnan(mean) else mean for mean in means.tolist()]
+    steps = 86_400 if np.any(column.values[:1000] % 1 > 0) else 1  # seconds, or whole days
+    return [None if np.isnan(m) else format_value(column, round(m * steps) / steps) for m in means]
 
 
 def _modes(column: Column, slots: np.ndarray, k: int) -> list[float | str | None]:

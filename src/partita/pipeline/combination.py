@@ -71,7 +71,7 @@ def combine_columns(
     **options: Any,
 ) -> Combination:
     """Merge the labellings in the columns of a table. ``truth`` is only scored against."""
-    from partita.algorithms.consensus import combine
+    from partita.algorithms.consensus import Combiner
 
     ignore = [name.strip() for name in ignore]
     data = Data(table, ignore=ignore, truth=truth, stream=False, labels=True, **options)
@@ -84,9 +84,8 @@ def combine_columns(
                 members[name] = labels
     if not members:
         raise InputError("no column is left to combine")
-    merged = combine(
-        list(members.values()), k, random_state=seed, n_threads=options.get("n_threads")
-    )
+    merged = Combiner(k, random_state=seed, n_threads=options.get("n_threads"))
+    merged.fit(list(members.values()))
     details = plain_items(merged.details()) | {"members": list(members)}
     return Combination(
         data, merged.labels_, merged.confidence_, details, merged.k_choice_, tuple(notes)

@@ -103,11 +103,14 @@ class Plan:
         elif "max_clusters" not in algorithm.parameters and self.params["n_clusters"] == "auto":
             self.search = {_SEARCH[key]: self.params.pop(key) for key in _SEARCH if key in params}
             self.params["n_clusters"] = 2
-        self.estimator = algorithm.build(**self.params)
+        algorithm.build(**self.params)  # a mistyped parameter shows now, not after the reading
 
     def run(self, data: Data) -> Result:
         data.check_usable()
-        algorithm, estimator, params = self.algorithm, self.estimator, self.params
+        algorithm, params = self.algorithm, self.params
+        if algorithm.takes == "table" and "scale" in algorithm.parameters:
+            params = {"scale": data.scale} | params
+        estimator = algorithm.build(**params)
         k = params["n_clusters"]
         if "n_clusters" in algorithm.parameters and isinstance(k, int) and k > data.n_rows:
             raise InputError(f"cannot make {k:,} clusters of {data.n_rows:,} rows")

@@ -11,7 +11,7 @@ import numpy as np
 from partita import __version__, events, registry
 from partita.errors import InputError, PluginError
 from partita.pipeline.outputs import warn
-from partita.pipeline.predictors import ByEstimator, ByNearestMean
+from partita.pipeline.predictors import ByEstimator, ByNearestMean, rules_of
 from partita.table import Encoder, Layout, Source, Table, atomic_write, open_source
 
 FORMAT = "partita-model"
@@ -39,7 +39,7 @@ class Model:
     @property
     def rules(self) -> Any:
         """The rules that are the clusters; None unless the algorithm is rule-based."""
-        return getattr(self.estimator, "rules_", None)
+        return rules_of(self.estimator)
 
     def predict(self, table: Any, **options: Any) -> np.ndarray:
         """The cluster of each row of a file, frame or array, or -1 for a row in none.
@@ -53,7 +53,13 @@ class Model:
         if self.estimator is None:
             warn(f"this model of {self.algorithm!r} labels each row by the nearest cluster mean")
         blocks = source.blocks(self.layout) if source.is_large else [source.read(self.layout)]
-        labels = np.concatenate([self.predictor(block) for block in counted(blocks, None)])
+        parts, notes = [], dict[str, None]()
+        for block in counted(blocks, None):
+            parts.append(self.predictor(block))
+            notes |= dict.fromkeys(block.notes)
+        for note in notes:
+            warn(note)
+        labels = np.concatenate(parts)
         if outside := int((labels < 0).sum()):
             why = "no cluster takes" if self.rules is None else "no rule covers"
             warn(f"{why} {outside:,} of the {len(labels):,} rows; their label is -1")

@@ -18,6 +18,15 @@ def can_predict(estimator: Any) -> bool:
     return callable(getattr(estimator, "predict", None))
 
 
+def rules_of(estimator: Any) -> Any:
+    """The RuleSet of an estimator whose rules are its clusters; else None."""
+    if (rules := getattr(estimator, "rules_", None)) is None:
+        return None
+    from partita.concepts import RuleSet
+
+    return rules if isinstance(rules, RuleSet) else None
+
+
 def can_be_saved(estimator: Any) -> bool:
     return all(callable(getattr(estimator, m, None)) for m in ("predict", "get_state", "set_state"))
 

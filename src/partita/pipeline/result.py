@@ -16,7 +16,13 @@ from partita.pipeline.data import Data
 from partita.pipeline.model import Model
 from partita.pipeline.outputs import warn, write_labelled
 from partita.pipeline.plain import plain_choice, plain_items, plain_score
-from partita.pipeline.predictors import ByEstimator, ByNearestMean, can_be_saved, can_predict
+from partita.pipeline.predictors import (
+    ByEstimator,
+    ByNearestMean,
+    can_be_saved,
+    can_predict,
+    rules_of,
+)
 from partita.pipeline.scoring import criterion_scores, truth_scores
 from partita.table import OutlyingCell, Table, outlying_cells
 
@@ -134,7 +140,7 @@ class Result:
     @property
     def rule_based(self) -> bool:
         """Whether the rules are the clusters, as opposed to describing them."""
-        return getattr(self.estimator, "rules_", None) is not None
+        return rules_of(self.estimator) is not None
 
     @cached_property
     def codes(self) -> np.ndarray:
@@ -223,7 +229,7 @@ class Result:
     def confidence(self) -> np.ndarray | None:
         """How firmly each row sits in its cluster, from 0 to 1, if the method says."""
         values = np.asarray(getattr(self.estimator, "confidence_", ()))
-        return values if values.shape == self.labels.shape else None
+        return values if values.shape == self.labels.shape and values.dtype.kind == "f" else None
 
     def _model(self, keeps_estimator: bool) -> Model:
         fit, data = self._fit, self.data

@@ -8,7 +8,6 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from partita import __version__
-from partita.concepts import Rule
 from partita.pipeline import Comparison, Result
 from partita.pipeline.plain import plain_items
 from partita.report import findings, palette, tables, wording
@@ -104,6 +103,5 @@ def _environment() -> Environment:
         "score": wording.score,
         "counted": wording.count,
         "shortened": wording.shortened,
-        "alternatives": lambda rule: [Rule((each,)) for each in rule.alternatives] or [rule],
     }
     return environment

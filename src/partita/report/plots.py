@@ -19,12 +19,14 @@ from partita.table import Column
 # Apart from the clusters' colours, so that a category is never taken for a cluster.
 _CATEGORY_COLORS = ("#27496d", "#7fb7be", "#f2c57c", "#b5656b", "#c9b8dd", "#6b8f4e")
 _MISSING_COLOR = "#eceef1"
+_FARTHEST = 1e300  # Matplotlib overflows on an axis that is much longer
 
 
 def plot_map(result: Result, ax: Axes | None = None) -> Axes:
     """A sample of the rows in two dimensions, coloured by cluster."""
     ax = _axes(ax)
     points, codes, names, in_units = summaries.projection(result)
+    points = points.astype(float).clip(-_FARTHEST, _FARTHEST)
     size = float(np.clip(7000 / max(len(points), 1), 7, 36))
     colors = [color(code) for code in codes]
     ax.scatter(
@@ -73,7 +75,7 @@ def _ranges(ax: Axes, column: Column, groups: list[np.ndarray], colors: list[str
     for row, values in zip(marks, groups, strict=True):
         if len(present := values[~np.isnan(values)]):
             row[:] = np.percentile(present, [5, 25, 50, 75, 95], method="nearest")
-    y = np.arange(len(groups))
+    y, marks = np.arange(len(groups)), marks.clip(-_FARTHEST, _FARTHEST)
     ax.hlines(y, marks[:, 0], marks[:, 4], colors, lw=1.4)
     ax.hlines(y, marks[:, 1], marks[:, 3], colors, lw=9)
     ax.scatter(marks[:, 2], y, s=24, c="white", edgecolors=colors, linewidths=1.3, zorder=3)
@@ -87,8 +89,9 @@ def _ranges(ax: Axes, column: Column, groups: list[np.ndarray], colors: list[str
         ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=6))
         ax.xaxis.set_major_formatter(ConciseDateFormatter(locator, show_offset=False))
     else:
-        ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
-        ax.xaxis.set_major_formatter(FuncFormatter(lambda x, _: number(round(float(x), 14), 10)))
+        long_labels = max(map(abs, ax.get_xlim())) >= 1e7
+        ax.xaxis.set_major_locator(MaxNLocator(2 if long_labels else 4, steps=[1, 2, 5, 10]))
+        ax.xaxis.set_major_formatter(FuncFormatter(lambda x, _: number(float(x), 10)))
 
 
 def _shares(ax: Axes, column: Column, groups: list[np.ndarray]) -> None:

@@ -29,12 +29,12 @@ Blocks = Iterator[RenderableType]
 
 def text(view: Any, width: int | None = None, styled: bool = False) -> str:
     """A result or a comparison as the command line prints it. With no width, nothing wraps."""
-    rendered = []
-    for block in _blocks(view):
+    rendered, width = [], width or _UNWRAPPED
+    for block in _blocks(view, width):
         buffer = io.StringIO()
         Console(
             file=buffer,
-            width=width or _UNWRAPPED,
+            width=width,
             height=25,
             force_terminal=styled,
             force_jupyter=False,
@@ -55,9 +55,8 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[object]], align: str) 
     table = Table(box=None, pad_edge=False, show_header=any(header), header_style="")
     for name, letter in zip(header, align, strict=True):
         justify: Any = "right" if letter == "r" else "left"
-        table.add_column(
-            _plain(name, "bold"), justify=justify, no_wrap=letter != "w", overflow="fold"
-        )
+        title = Text("\n").join(_plain(line, "bold") for line in name.split("\n"))
+        table.add_column(title, justify=justify, no_wrap=letter != "w", overflow="fold")
     for row in rows:
         table.add_row(*(cell if isinstance(cell, Text) else _plain(cell) for cell in row))
     return table
@@ -72,18 +71,18 @@ def _title(data: Data, words: str) -> Text:
 
 
 @singledispatch
-def _blocks(view: object) -> Blocks:
+def _blocks(view: object, width: int) -> Blocks:
     yield _plain(view)
 
 
 @_blocks.register
-def _result(result: Result) -> Blocks:
+def _result(result: Result, width: int) -> Blocks:
     yield _title(result.data, findings.headline(result))
     yield _clusters(result)
     if result.k > _MOST_CLUSTERS:
         yield _plain(f"... and {result.k - _MOST_CLUSTERS:,} more, which --json lists.")
     if not result.rule_based and result.estimator is not None and result.k:
-        yield from _centers(result)
+        yield from _centers(result, width)
     if result.k_choice is not None and len(result.k_choice.curve) > 1:
         yield _curve(result.k_choice)
     yield _findings(
@@ -115,14 +114,18 @@ def _clusters(result: Result) -> Table:
     return _table(header, rows, "r" * (len(header) - 1) + "w")
 
 
-def _centers(result: Result) -> Blocks:
+def _centers(result: Result, width: int) -> Blocks:
+    """As many clusters side by side as the width holds."""
     shown, names = result.clusters[:_MOST_CENTERS], list(result.centers[0])
-    rows = [
+    rows = [["centre", *(cluster.name for cluster in shown)]] + [
         [shortened(name, 32), *(shortened(t, 24) for t in apart([c.center[name] for c in shown]))]
         for name in names[:_MOST_COLUMNS]
     ]
-    yield _table(["centre", *(cluster.name for cluster in shown)], rows, "w" + "r" * len(shown))
-    if result.k > len(shown) or len(names) > len(rows):
+    ends = np.cumsum(np.max([[len(cell) + 2 for cell in row] for row in rows], axis=0)) - 2
+    fitting = max(int(np.sum(ends <= width)) - 1, 1)
+    header, *body = (row[: fitting + 1] for row in rows)
+    yield _table(header, body, "w" + "r" * fitting)
+    if result.k > fitting or len(names) > len(body):
         whole = f"{count(result.k, 'centre')} in {count(len(names), 'column')}"
         yield _plain(f"... --json has all {whole}.", "dim")
 
@@ -142,9 +145,11 @@ def _curve(choice: Any) -> Table:
 
 
 @_blocks.register
-def _comparison(comparison: Comparison) -> Blocks:
+def _comparison(comparison: Comparison, width: int) -> Blocks:
     yield _title(comparison.data, count(comparison.data.n_rows, "row"))
     header, rows, best = tables.comparison(comparison)
+    if sum(max(len(name), 5) + 2 for name in header) > width:
+        header = [name.replace("_", "\n", 1) for name in header]
     marked = [
         [_plain(cell, "bold green" * ((r, c) in best)) for c, cell in enumerate(row)]
         for r, row in enumerate(rows)
@@ -156,7 +161,7 @@ def _comparison(comparison: Comparison) -> Blocks:
 
 
 @_blocks.register
-def _combination(combination: Combination) -> Blocks:
+def _combination(combination: Combination, width: int) -> Blocks:
     data, sizes = combination.data, combination.sizes
     members = count(len(combination.details["members"]), "labelling")
     yield _title(
@@ -175,7 +180,7 @@ def _combination(combination: Combination) -> Blocks:
 
 
 @_blocks.register
-def _inspection(data: Data) -> Blocks:
+def _inspection(data: Data, width: int) -> Blocks:
     table, missing = data.table, data.source.missing
     size = f"{count(data.n_rows, 'row')}, {count(len(table.columns), 'column')}"
     yield _title(data, f"{size}, {len(table.used):,} of them used")
@@ -198,7 +203,7 @@ def _contents(column: Column) -> Text:
 
 
 @_blocks.register
-def _catalogue(found: Catalogue) -> Blocks:
+def _catalogue(found: Catalogue, width: int) -> Blocks:
     def setting(parameter: dict[str, Any]) -> str:
         return f"{parameter['name']}={json.dumps(parameter['default'], separators=(',', ':'))}"
 
