@@ -60,6 +60,21 @@ def test_a_sample_does_not_depend_on_row_order(streaming, frame, tmp_path):
         np.testing.assert_array_equal(np.sort(other), np.sort(samples[0]))
 
 
+@pytest.mark.parametrize("has_room", [True, False])
+def test_later_passes_give_the_same_blocks(
+    streaming, frame, tmp_path, cells, monkeypatch, has_room
+):
+    source = saved(frame, tmp_path / "t.csv")
+    layout = Layout.of(source.sample(100))
+    if not has_room:
+        monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "nowhere"))
+    next(source.blocks(layout))  # a pass that is given up
+    first = [cells(block) for block in source.blocks(layout)]
+    if has_room:
+        (tmp_path / "t.csv").unlink()
+    assert [cells(block) for block in source.blocks(layout)] == first
+
+
 def test_duplicates_get_their_share():
     matrix = np.random.default_rng(0).random((N, 3))
     matrix[: N // 2] = 0

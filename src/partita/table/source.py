@@ -22,6 +22,7 @@ from partita.table.options import ReadOptions
 from partita.table.plans import Plan, plan_by_layout, plan_by_options
 from partita.table.retype import retype
 from partita.table.schema import Schema
+from partita.table.spool import Spool
 
 SAMPLE_ROWS = 200_000
 _SAMPLE_CELLS = 8_000_000
@@ -41,6 +42,7 @@ class Source:
         #: Known after ``read`` or ``sample``.
         self.n_rows: int | None = None
         self._missing: Callable[[], dict[str, int]] = dict
+        self._spool: tuple[Layout, Spool] | None = None
 
     @property
     def missing(self) -> dict[str, int]:
@@ -86,6 +88,15 @@ class Source:
 
     def blocks(self, layout: Layout) -> Iterator[Table]:
         """Every row in order, a block at a time."""
+        if self._spool and self._spool[0] is layout and self._spool[1].is_complete:
+            return self._spool[1].replay()
+        # Whoever has drawn a sample is fitting, and will be back. An array needs no parsing.
+        if self.is_large and self.n_rows is not None and not self._is_array:
+            self._spool = (layout, Spool())
+            return self._spool[1].record(self._parsed_blocks(layout))
+        return self._parsed_blocks(layout)
+
+    def _parsed_blocks(self, layout: Layout) -> Iterator[Table]:
         plans, start = self._plans(layout), 0
         with self._reading():
             for block in self._reader.blocks():
