@@ -1,0 +1,236 @@
+"""The passes of a consensus, over sparse tables of members' clusters against its own.
+
+A table lists its cells cluster by cluster of the members: those of cluster c are
+starts[c]:starts[c + 1], and `targets` names the consensus cluster of each. Scores are whole
+numbers, so no result depends on the order of the members or on what they call their clusters.
+"""
+
+from cpython.exc cimport PyErr_CheckSignals
+from libc.stdint cimport INT64_MIN, int32_t, int64_t, uint8_t
+
+import numpy as np
+
+
+cdef check_table(const Py_ssize_t[::1] starts, const int32_t[::1] targets, Py_ssize_t k):
+    cdef Py_ssize_t i, last = starts.shape[0] - 1
+    cdef bint sound = k > 0 and last >= 0 and starts[0] == 0 and starts[last] == targets.shape[0]
+    for i in range(last):
+        sound &= starts[i] <= starts[i + 1]
+    for i in range(targets.shape[0]):
+        sound &= 0 <= targets[i] < k
+    if not sound:
+        raise ValueError("the table has an index out of range")
+
+
+cdef class Poll:
+    """Labels rows by the members' clusters that they are in.
+
+    Member m's cluster c is row firsts[m] + c of the table. A row scores, for consensus cluster j,
+    the `gains` of its cells in column j less costs[m, j] for each member that votes on it.
+    """
+
+    cdef const Py_ssize_t[::1] firsts, starts
+    cdef const int32_t[::1] targets
+    cdef const int64_t[::1] gains, total_costs
+    cdef const int64_t[:, ::1] costs
+    cdef int32_t cheapest
+
+    def __init__(self, firsts, starts, targets, gains, costs):
+        self.firsts, self.starts, self.targets = firsts, starts, targets
+        self.gains, self.costs = gains, costs
+        check_table(self.starts, self.targets, self.costs.shape[1])
+        if not (len(firsts) == len(costs) + 1 and len(gains) == len(targets) and firsts[0] == 0
+                and firsts[len(costs)] == len(starts) - 1 and (np.diff(firsts) >= 0).all()):
+            raise ValueError("the parts of the table do not fit together")
+        if not (gains > 0).all():
+            raise ValueError("gains must be positive")
+        self.total_costs = total = costs.sum(axis=0)
+        self.cheapest = total.argmin()
+
+    def vote(self, const int32_t[:, ::1] ballots, Py_ssize_t start, Py_ssize_t stop,
+             int32_t[::1] labels):
+        """Write labels[start:stop] from the (members, rows) `ballots`; -1 if no member votes.
+
+        The best score wins among the clusters in which the row has a cell, the lower on a tie. A
+        row with votes but no cell joins the cheapest cluster. A ballot out of range is no vote.
+        """
+        cdef Py_ssize_t i, m, c, cell, slot, other, n_met, n_silent
+        cdef Py_ssize_t members = self.costs.shape[0], k = self.costs.shape[1]
+        cdef int32_t j, winner
+        cdef int64_t score, best
+        if ballots.shape[0] != members or not 0 <= start <= stop <= ballots.shape[1]:
+            raise ValueError("the ballots do not fit the table")
+        if labels.shape[0] != ballots.shape[1]:
+            raise ValueError("there must be one label for each row")
+        cdef int64_t[::1] scores = np.zeros(k, np.int64)
+        cdef int32_t[::1] met = np.empty(k + 1, np.int32)
+        cdef Py_ssize_t[::1] silent = np.empty(members, np.intp)
+        with nogil:
+            for i in range(start, stop):
+                n_met = n_silent = 0
+                for m in range(members):
+                    c = self.firsts[m] + ballots[m, i]
+                    if not self.firsts[m] <= c < self.firsts[m + 1]:
+                        silent[n_silent] = m
+                        n_silent += 1
+                        continue
+                    for cell in range(self.starts[c], self.starts[c + 1]):
+                        j = met[n_met] = self.targets[cell]
+                        n_met += scores[j] == 0
+                        scores[j] += self.gains[cell]
+                best, winner = INT64_MIN, -1 if n_silent == members else self.cheapest
+                for slot in range(n_met):
+                    j = met[slot]
+                    score, scores[j] = scores[j] - self.total_costs[j], 0
+                    for other in range(n_silent):
+                        score += self.costs[silent[other], j]
+                    if score > best or (score == best and j < winner):
+                        best, winner = score, j
+                labels[i] = winner
+
+
+def affinities(const Py_ssize_t[::1] starts, const int32_t[::1] targets, const double[::1] counts,
+               Py_ssize_t k, double unit):
+    """For groups a and b, the sum over clusters c of n(c, a) n(c, b) / n(c), in whole `unit`s."""
+    cdef Py_ssize_t c, one, other
+    cdef double size, share
+    check_table(starts, targets, k)
+    if counts.shape[0] != targets.shape[0]:
+        raise ValueError("there must be one count for each cell")
+    result = np.zeros((k, k))
+    cdef double[:, ::1] out = result
+    for c in range(starts.shape[0] - 1):
+        with nogil:
+            size = 0
+            for one in range(starts[c], starts[c + 1]):
+                size += counts[one]
+            for one in range(starts[c], starts[c + 1]):
+                share = 1 / (size * unit)
+                for other in range(starts[c], starts[c + 1]):
+                    out[targets[one], targets[other]] += <double><int64_t>(
+                        counts[one] * counts[other] * share + 0.5
+                    )
+        PyErr_CheckSignals()
+    return result
+
+
+def ward(double[:, ::1] links, double[::1] sizes):
+    """Merge groups two at a time, each time losing least of the sum of links[a, a] / sizes[a].
+
+    This is Ward's method on inner products. Both arguments are overwritten. Returns the k - 1
+    merges in order, as (kept, absorbed); about O(k^2).
+    """
+    cdef Py_ssize_t step, a, b, c, k = sizes.shape[0]
+    if k < 1 or links.shape[0] != k or links.shape[1] != k:
+        raise ValueError("the links must be square, with one size for each group")
+    result = np.empty((k - 1, 2), np.intp)
+    cdef Py_ssize_t[:, ::1] merges = result
+    cdef Groups groups = Groups(links, sizes)
+    for step in range(k - 1):
+        with nogil:
+            a = groups.cheapest()
+            a, b = min(a, groups.partners[a]), max(a, groups.partners[a])
+            groups.merge(a, b)
+            merges[step, 0], merges[step, 1] = a, b
+        PyErr_CheckSignals()
+    return result
+
+
+cdef class Groups:
+    """Merging never brings a group nearer to a third, so a stale loss is still a lower bound."""
+
+    cdef double[:, ::1] links
+    cdef double[::1] sizes, own, losses
+    cdef Py_ssize_t[::1] partners  # -1 where the loss is stale
+    cdef uint8_t[::1] alive
+
+    def __init__(self, links, sizes):
+        k = len(sizes)
+        self.links, self.sizes, self.own = links, sizes, np.diagonal(links).copy()
+        self.losses, self.partners = np.full(k, -np.inf), np.full(k, -1, np.intp)
+        self.alive = np.ones(k, np.uint8)
+
+    cdef Py_ssize_t cheapest(self) noexcept nogil:
+        cdef Py_ssize_t a, best
+        while True:
+            best = -1
+            for a in range(self.sizes.shape[0]):
+                if self.alive[a] and (best < 0 or self.losses[a] < self.losses[best]):
+                    best = a
+            if self.partners[best] >= 0:
+                return best
+            self.find_partner(best)
+
+    cdef void find_partner(self, Py_ssize_t a) noexcept nogil:
+        cdef Py_ssize_t b
+        cdef double loss, both
+        for b in range(self.sizes.shape[0]):
+            if self.alive[b] and b != a:
+                both = self.sizes[a] + self.sizes[b]
+                loss = self.own[a] / self.sizes[a] + self.own[b] / self.sizes[b]
+                loss -= (self.own[a] + self.own[b] + 2 * self.links[a, b]) / both
+                # Groups with no link lose alike whatever their sizes; then the small go first.
+                loss *= 1 + 1e-6 * both / (both + 1e4)
+                if self.partners[a] < 0 or loss < self.losses[a]:
+                    self.losses[a], self.partners[a] = loss, b
+
+    cdef void merge(self, Py_ssize_t a, Py_ssize_t b) noexcept nogil:
+        cdef Py_ssize_t c
+        self.own[a] += self.own[b] + 2 * self.links[a, b]
+        self.sizes[a] += self.sizes[b]
+        self.alive[b], self.partners[a] = False, -1
+        for c in range(self.sizes.shape[0]):
+            if self.alive[c]:
+                self.links[a, c] += self.links[b, c]
+                self.links[c, a] = self.links[a, c]
+                if self.partners[c] == a or self.partners[c] == b:
+                    self.partners[c] = -1
+
+
+def regroup(const double[:, ::1] links, const double[::1] sizes, int32_t[::1] labels,
+            Py_ssize_t rounds):
+    """Move single groups between clusters, in place, while that raises the sum that `ward` keeps.
+
+    No cluster is emptied. O(k^2) a round.
+    """
+    cdef Py_ssize_t a, b, j, k = sizes.shape[0], n_clusters = np.max(labels) + 1
+    cdef int32_t source, target
+    cdef double gain, best, leaving
+    cdef bint moved = True
+    if not links.shape[0] == links.shape[1] == labels.shape[0] == k or np.min(labels) < 0:
+        raise ValueError("the links must be square, with one size and one label for each group")
+    cdef double[::1] inside = np.zeros(n_clusters), reach = np.zeros(n_clusters)
+    cdef double[::1] masses = np.bincount(labels, sizes)
+    cdef Py_ssize_t[::1] counts = np.bincount(labels)
+    for a in range(k):
+        for b in range(k):
+            if labels[a] == labels[b]:
+                inside[labels[a]] += links[a, b]
+    while moved and rounds > 0:
+        moved, rounds = False, rounds - 1
+        with nogil:
+            for a in range(k):
+                source = target = labels[a]
+                if counts[source] == 1:
+                    continue
+                reach[:] = 0
+                for b in range(k):
+                    reach[labels[b]] += 2 * links[a, b]
+                leaving = (inside[source] - reach[source] + links[a, a]) / (masses[source] - sizes[a])
+                leaving -= inside[source] / masses[source]
+                best = 1e-9 * inside[source] / masses[source]
+                for j in range(n_clusters):
+                    if j != source and reach[j] > 0:
+                        gain = (inside[j] + reach[j] + links[a, a]) / (masses[j] + sizes[a])
+                        gain += leaving - inside[j] / masses[j]
+                        if gain > best:
+                            best, target = gain, <int32_t>j
+                if target != source:
+                    inside[source] += links[a, a] - reach[source]
+                    inside[target] += links[a, a] + reach[target]
+                    masses[source] -= sizes[a]
+                    masses[target] += sizes[a]
+                    counts[source] -= 1
+                    counts[target] += 1
+                    labels[a], moved = target, True
+        PyErr_CheckSignals()

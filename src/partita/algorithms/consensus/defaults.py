@@ -1,0 +1,83 @@
+"""The ensemble that a consensus uses when it is given no members: many quick k-means fits.
+
+Members with a few clusters find round groups. Members with many small clusters can follow any
+shape, but on data without gaps their consensus is poor, so they serve only where they find gaps.
+"""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from partita import events
+from partita.algorithms.centers import Search, Summariser
+from partita.algorithms.consensus.cuts import Cuts
+from partita.algorithms.consensus.tally import Tally
+from partita.kernels import Rows, nearest, sample_rows
+from partita.metrics import adjusted_rand
+
+MEMBERS, LLOYD_STEPS = 20, 8
+SAMPLE_ROWS, SAMPLE_ROWS_PER_CLUSTER = 4096, 16
+COARSE = 1.0, 2.5  # a member's clusters, for each cluster of the consensus
+FINE, ROWS_PER_FINE_CLUSTER, MOST_SHAPES = (16, 40), 6, 25
+# k groups are parted by gaps if one cut more would sever this many times as many links,
+# and if the smallest has this share of the mean size: a few stray rows are no shape.
+GAP, SMALLEST_SHAPE = 5.0, 0.1
+
+
+def default_members(X: np.ndarray, k: int, search: Search) -> list[np.ndarray]:
+    """The centres of each member, for a consensus of k clusters."""
+    sample = X[sample_rows(X, sample_size(k), search.seed, search.pool)]
+    coarse = coarse_members(sample, k, k, search)
+    most = min(FINE[1] * k, len(sample) // ROWS_PER_FINE_CLUSTER)
+    if not 1 < k <= MOST_SHAPES or most < 4 * k:
+        return coarse
+    counts = np.linspace(most * FINE[0] / FINE[1], most, MEMBERS)
+    fine = _fits(sample, counts, replace(search, greedy=False), "looking for gaps")
+    with events.muted():
+        shapes = _parted_by_gaps(ballots_of(sample, fine, search), k, search)
+        if shapes is None:
+            return coarse
+        ballots = ballots_of(sample, coarse, search)
+        rounds = Cuts(ballots, k, search.seed, search.pool).tally(k).vote(ballots, search.pool)
+    return coarse if adjusted_rand(shapes, rounds) == 1 else fine
+
+
+def coarse_members(X: np.ndarray, least: int, most: int, search: Search) -> list[np.ndarray]:
+    """Members that suit a consensus of ``least`` to ``most`` clusters."""
+    counts = np.geomspace(least * COARSE[0], most * COARSE[1], MEMBERS)
+    return _fits(X, counts, search, "fitting members")
+
+
+def sample_size(k: int) -> int:
+    return max(SAMPLE_ROWS, SAMPLE_ROWS_PER_CLUSTER * k)
+
+
+def ballots_of(X: np.ndarray, members: Iterable[np.ndarray], search: Search) -> np.ndarray:
+    return np.stack([nearest(X, centers, search.pool) for centers in members])
+
+
+def _fits(X: np.ndarray, counts: np.ndarray, search: Search, stage: str) -> list[np.ndarray]:
+    summary = Summariser(Rows(X), search.seed, search.pool).draw(len(X))
+    seeds, fits = np.random.default_rng(search.seed).integers(2**63, size=len(counts)), []
+    for count, seed in zip(counts.tolist(), seeds.tolist(), strict=True):
+        events.progress(stage, len(fits), len(counts))
+        start = search.seeds(summary, min(round(count), summary.n), seed)
+        fits.append(search.converged(summary, start, LLOYD_STEPS)[0])
+    return fits
+
+
+def _parted_by_gaps(ballots: np.ndarray, k: int, search: Search) -> np.ndarray | None:
+    """The labels of k groups with gaps between them and none within, if there are such."""
+    cuts = Cuts(ballots, k + 1, search.seed, search.pool)
+    tally, finer = cuts.tally(k), cuts.tally(k + 1)
+    if finer.k <= k or not GAP * _severed(tally) < _severed(finer):
+        return None
+    labels = tally.vote(ballots, search.pool)
+    smallest = np.bincount(labels, minlength=k).min()
+    return labels if smallest >= SMALLEST_SHAPE * len(labels) / k else None
+
+
+def _severed(tally: Tally) -> float:
+    """The largest share of its links that any cluster loses."""
+    return float(1 - tally.association().min())

@@ -1,0 +1,3 @@
+from partita.algorithms.esom.estimator import EvolutionarySOM
+
+__all__ = ["EvolutionarySOM"]

@@ -1,0 +1,124 @@
+"""A genetic search for centres. A chromosome is k centres, and its fitness their error."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from partita import events
+from partita.algorithms.centers import Search, total_error
+from partita.errors import InputError
+from partita.kernels import Extent, Lloyd, Partition, Rows, _genetic, distances
+
+MAX_POPULATION, MAX_GENES, MAX_CLUSTERS = 1000, 50_000_000, 5000
+LLOYD_STEPS = 40  # for each child
+MUTATION_RATE = 0.5
+NOTABLE = 1e-6  # a generation that gains a smaller share of the error has stagnated
+# Without max_epochs, generations are limited to about this many row-by-centre-by-column terms.
+BUDGET, FEWEST_EPOCHS, MOST_EPOCHS = 2e9, 2, 100
+
+
+class Individual(NamedTuple):
+    error: float
+    centers: np.ndarray
+
+
+@dataclass(frozen=True)
+class Evolution(Search):
+    population: int = 10
+    max_epochs: int | None = None
+    patience: int = 10
+    #: What the user knows an error by.
+    fitness: Callable[[Rows, float], float] = lambda summary, error: error
+    #: Filled by ``best``: the best fitness of each generation, the founders first.
+    history: list[float] = field(default_factory=list)
+
+    def best(self, summary: Rows, k: int, start: np.ndarray | None = None) -> np.ndarray:
+        self.check_size(k, summary.d)
+        self.history.clear()
+        if summary.n <= k:
+            self._record(summary, 0.0)
+            return super().best(summary, k)
+        nursery = _Nursery(self, summary, k)
+        epochs = self._epochs(summary, k)
+        events.progress("evolving", 0, epochs)
+        living = self._survivors([nursery.founder(at) for at in range(self.population)])
+        self._record(summary, living[0].error)
+        stagnant, record = 0, living[0].error
+        while len(self.history) < epochs and stagnant < self.patience and k > 1:
+            events.progress("evolving", len(self.history), epochs)
+            children = [nursery.child(living) for _ in range(self.population)]
+            living = self._survivors(living + children)
+            self._record(summary, living[0].error)
+            stagnant += 1
+            if living[0].error < record * (1 - NOTABLE):
+                stagnant, record = 0, living[0].error
+        return living[0].centers
+
+    def check_size(self, k: int, width: int) -> None:
+        if k > MAX_CLUSTERS:
+            raise InputError(f"the genetic search makes at most {MAX_CLUSTERS:,} clusters, not {k}")
+        if self.population * k * width > MAX_GENES:
+            raise InputError(
+                f"a population of {self.population} with {k} centres of {width} columns passes "
+                f"the limit of {MAX_GENES:,} numbers; lower population"
+            )
+
+    def _epochs(self, summary: Rows, k: int) -> int:
+        if self.max_epochs is not None:
+            return self.max_epochs
+        terms = self.population * summary.n * k * (summary.d + 4)
+        return int(np.clip(BUDGET / terms, FEWEST_EPOCHS, MOST_EPOCHS))
+
+    def _survivors(self, candidates: list[Individual]) -> list[Individual]:
+        """The best, without clones, which would soon crowd out all variety."""
+        kept: list[Individual] = []
+        for candidate in sorted(candidates, key=lambda each: each.error):
+            if not kept or candidate.error > kept[-1].error * (1 + 1e-10):
+                kept.append(candidate)
+        return kept[: self.population]
+
+    def _record(self, summary: Rows, error: float) -> None:
+        self.history.append(self.fitness(summary, error))
+        events.trace(f"generation {len(self.history) - 1}: best fitness {self.history[-1]:.8g}")
+
+
+class _Nursery:
+    """Makes individuals. Each is improved by Lloyd's iterations before it is judged."""
+
+    def __init__(self, search: Search, summary: Rows, k: int) -> None:
+        self.search, self.summary, self.k = search, summary, k
+        self.grid, self.points = Extent.of(summary).grid(), np.asarray(summary.X, np.float64)
+        self.rng = np.random.default_rng(search.seed)
+
+    def founder(self, number: int) -> Individual:
+        """The first starts where ``KMeans`` ends, so the search never does worse."""
+        seed = self._seed() if number else self.search.seed
+        centers = self.search.seeds(self.summary, self.k, seed)
+        if not number:
+            centers = self.search.improved(self.summary, centers, seed).centers
+        return self._raised(centers, self._partition())
+
+    def child(self, living: list[Individual]) -> Individual:
+        chosen = _genetic.select(np.array([each.error for each in living]), self._seed())
+        first, second = (living[index].centers for index in chosen)
+        partners = _genetic.match(distances(first, second, self.search.pool))
+        centers = _genetic.crossover(first, second, partners, self._seed())
+        partition = self._partition()
+        if self.rng.random() < MUTATION_RATE or len(living) == 1:
+            partition.assign(centers)
+            errors = self.summary.errors(centers, partition.labels) * self.summary.weights
+            centers = _genetic.mutate(centers, self.points, errors, self._seed())
+        return self._raised(centers, partition)
+
+    def _raised(self, centers: np.ndarray, partition: Partition) -> Individual:
+        lloyd = Lloyd(partition, centers, False, self.search.spherical)
+        lloyd.run(LLOYD_STEPS, 0)
+        return Individual(total_error(self.summary, lloyd.centers, partition.labels), lloyd.centers)
+
+    def _partition(self) -> Partition:
+        return Partition(self.summary, self.k, self.grid, self.search.pool)
+
+    def _seed(self) -> int:
+        return int(self.rng.integers(2**63))

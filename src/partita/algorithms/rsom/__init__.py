@@ -1,0 +1,3 @@
+from partita.algorithms.rsom.estimator import RecursiveSOM
+
+__all__ = ["RecursiveSOM"]

@@ -1,0 +1,149 @@
+"""The recursive self-organising map estimator."""
+
+from collections.abc import Iterator
+from typing import Any, Self
+
+import numpy as np
+
+from partita import events
+from partita.algorithms.base import MatrixEstimator
+from partita.algorithms.centers import Search
+from partita.algorithms.codebook import warn_if_fewer
+from partita.algorithms.consensus.combiner import Combined
+from partita.algorithms.consensus.cuts import Cuts, check_clusters
+from partita.algorithms.consensus.defaults import sample_size
+from partita.algorithms.consensus.verdict import Verdict
+from partita.algorithms.parameters import flag, numbers, real, seed_of, whole
+from partita.algorithms.rsom.metric import Metric
+from partita.algorithms.rsom.recursion import learnt_metric, recurse
+from partita.errors import InputError
+from partita.kernels import BlockPool, Extent, Rows, nearest, sample_rows
+
+MAX_LEVELS = 20
+_BLOCK_CELLS = 1 << 19
+
+
+class RecursiveSOM(Combined, MatrixEstimator):
+    """Clusters the clear rows first, then the doubtful ones, and combines what each level finds.
+
+    At each level a genetic search clusters the rows that remain, a small map learns the core of
+    those clusters, and the rest go on to the next level. It suits clusters that are stretched or
+    differ in size.
+
+    Parameters
+    ----------
+    n_clusters : int or "auto"
+        The number of clusters.
+    max_levels : int
+        The deepest recursion. It also ends when under two rows a cluster remain.
+    core : float
+        The share of each cluster's rows, the nearest to its centre, that a level keeps.
+    learn_metric : bool
+        Measure distance so that the clusters are round. False keeps Euclidean distance.
+    max_clusters : int
+        The largest k that "auto" tries.
+    k_criterion : str
+        The registered criterion by which "auto" chooses.
+    random_state : int, generator or None
+        The seed.
+    n_threads : int or None
+        None uses every CPU available, or ``OMP_NUM_THREADS``.
+
+    Attributes
+    ----------
+    partitions_ : array (members, rows)
+        The ensemble: two partitions from the first level, and three from each other.
+    labels_, n_clusters_, agreement_, confidence_, stability_
+        As in ``Combiner``.
+    """
+
+    def __init__(
+        self,
+        n_clusters: int | str = 8,
+        max_levels: int = 4,
+        core: float = 0.5,
+        learn_metric: bool = True,
+        max_clusters: int = 10,
+        k_criterion: str = "calinski_harabasz",
+        random_state: Any = 0,
+        n_threads: int | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.max_levels = max_levels
+        self.core = core
+        self.learn_metric = learn_metric
+        self.max_clusters = max_clusters
+        self.k_criterion = k_criterion
+        self.random_state = random_state
+        self.n_threads = n_threads
+
+    def fit(self, X: Any, y: object = None) -> Self:
+        X, seed = self._fit_input(X), seed_of(self.random_state)
+        with BlockPool(self.n_threads) as pool:
+            Extent.of(Rows(X), pool)
+            check_clusters(k := self._resolve_k(X))
+            sample = X[sample_rows(X, sample_size(k), seed, pool)]
+            self._metric, self._centers = self._ensemble(sample, k, Search(pool, seed))
+            ballots = _ballots(X, self._metric, self._centers, pool)
+            tally = Cuts(ballots, k, seed, pool).tally(k)
+            self._verdict, labels = Verdict.reached(tally, ballots, pool)
+            self.partitions_ = ballots
+            self._report(ballots, labels, pool)
+        warn_if_fewer(self.n_clusters_, k, "there are too few distinct rows")
+        return self
+
+    def sweep(self, X: np.ndarray, ks: range) -> Iterator[tuple[int, np.ndarray]]:
+        """Labels for each k, all from one ensemble."""
+        seed = seed_of(self.random_state)
+        with BlockPool(self.n_threads) as pool:
+            ballots = _ballots(X, *self._ensemble(X, (ks[-1] + 2) // 2, Search(pool, seed)), pool)
+            yield from Cuts(ballots, ks[-1], seed, pool).sweep(ks)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The cluster that the ensemble's votes give each row."""
+        X = self._predict_input(X)
+        with BlockPool(self.n_threads) as pool:
+            Extent.of(Rows(X), pool)
+            return self._verdict.labels(_ballots(X, self._metric, self._centers, pool), pool)
+
+    def get_state(self) -> dict[str, Any]:
+        return self.details() | {
+            "metric": self._metric and self._metric.to_json(),
+            "centers": [centers.tolist() for centers in self._centers],
+            "vote": self._verdict.to_json(),
+        }
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        saved = state.get("centers")
+        if not isinstance(saved, list) or not 1 <= len(saved) <= 3 * MAX_LEVELS:
+            raise InputError(f"centers must list those of 1 to {3 * MAX_LEVELS} partitions")
+        width = numbers("centers", saved[0], (None, None)).shape[1]
+        centers = [numbers("centers", each, (None, width)) for each in saved]
+        metric = None if state.get("metric") is None else Metric.from_json(state["metric"], width)
+        self._restore(state, len(centers))
+        self._metric, self._centers, self.n_features_in_ = metric, centers, width
+
+    def _ensemble(
+        self, sample: np.ndarray, k: int, search: Search
+    ) -> tuple[Metric | None, list[np.ndarray]]:
+        levels = whole("max_levels", self.max_levels, 1, MAX_LEVELS)
+        core = real("core", self.core, 0.01, 1)
+        metric = None
+        if flag("learn_metric", self.learn_metric):
+            metric = learnt_metric(sample, k, search)
+        points = sample if metric is None else metric.apply(sample)
+        return metric, recurse(points, k, levels, core, search)
+
+
+def _ballots(
+    X: np.ndarray, metric: Metric | None, ensemble: list[np.ndarray], pool: BlockPool
+) -> np.ndarray:
+    ballots = np.empty((len(ensemble), len(X)), np.int32)
+    step = max(1024, _BLOCK_CELLS // X.shape[1])
+    for start in range(0, len(X), step):
+        events.progress("labelling", start, len(X))
+        block = X[start : start + step]
+        points = block if metric is None else metric.apply(block)
+        for ballot, centers in zip(ballots, ensemble, strict=True):
+            ballot[start : start + step] = nearest(points, centers, pool)
+    return ballots

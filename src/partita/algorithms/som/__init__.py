@@ -1,0 +1,3 @@
+from partita.algorithms.som.estimator import SOM
+
+__all__ = ["SOM"]
