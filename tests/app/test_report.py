@@ -121,7 +121,7 @@ def test_a_narrow_terminal_loses_no_part_of_a_rule(penguins):
     text = report.text(result, width=50)
     assert max(map(len, text.splitlines())) <= 50
     for rule in result.rules:
-        assert "".join(str(rule).split()) in "".join(text.split())
+        assert re.sub(r"[\s()]", "", str(rule)) in re.sub(r"[\s()]", "", text)
 
 
 def test_numbers_read_well():

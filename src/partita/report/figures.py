@@ -42,7 +42,7 @@ def overview(result: Result) -> list[Image]:
         ("Map of the rows", "Each point is a row; of a large table, a sample.", plots.plot_map)
     ]
     if plots.has_u_matrix(result):
-        caption = "Dark ridges part the clusters. A dot's area is the unit's number of rows."
+        caption = "Dark units lie far from their neighbours. A dot's area is its number of rows."
         drawn.append(("U-matrix", caption, plots.plot_u_matrix))
     if result.k_choice is not None and result.k_choice.curve:
         drawn.append(("Choice of k", "The criterion at each k that was tried.", plots.plot_k_curve))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from partita.pipeline import Result
 from partita.pipeline.data import Data
 from partita.pipeline.scoring import TRUTH_SCORES
-from partita.report.wording import count, listing, percent, score
+from partita.report.wording import count, percent, score
 from partita.table import OutlyingCell, Table, format_value
 
 if TYPE_CHECKING:
@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 Finding = tuple[str, str]
 
+_MOST_LEFT_OUT = 25
+_MOST_MEMBERS = 12
 # The usual reading of a mean silhouette and of an adjusted Rand index: the lowest value of each.
 _SEPARATION = [
     (0.7, "The clusters are very well separated"),
@@ -77,10 +79,14 @@ def ensemble(details: dict[str, Any], confidence: Any) -> list[Finding]:
     if agreement := numbers_in(details.get("agreement")):
         names = details.get("members")
         if not isinstance(names, list) or len(names) != len(agreement):
-            names = range(len(agreement))
-        each = (f"{name} {value:.2f}" for name, value in zip(names, agreement, strict=True))
-        mean = sum(agreement) / len(agreement)
-        found.append(("Agreement", f"{mean:.2f} with the members on average: {listing(each, 24)}."))
+            names = [f"member {index}" for index in range(len(agreement))]
+        each = [f"{value:.2f} with {name}" for name, value in zip(names, agreement, strict=True)]
+        text = "; ".join(each)
+        if len(each) > _MOST_MEMBERS:
+            least, most = (each[agreement.index(end(agreement))] for end in (min, max))
+            mean = sum(agreement) / len(agreement)
+            text = f"{mean:.2f} on average with {len(each)} members; least {least}; most {most}"
+        found.append(("Agreement", text + "."))
     if confidence is not None:
         doubtful = percent(float((confidence < 0.5).mean()))
         text = f"{confidence.mean():.2f} on average; below 0.5 for {doubtful} of the rows."
@@ -119,13 +125,17 @@ def cell_text(table: Table, cell: OutlyingCell) -> str:
 
 
 def left_out(data: Data) -> list[Finding]:
-    columns = []
+    """A line for each column that took no part, under one heading."""
+    lines = []
     for column in data.table.columns:
         if not column.used:
-            why: list[str] = [column.kind] * (column.kind in ("identifier", "constant"))
-            why += [column.left_out or column.kind] * (column.left_out is not None or not why)
-            columns.append(f"{column.name} ({': '.join(why)})")
-    return [("Left out", listing(columns, 30) + ".")] if columns else []
+            kind = f" ({column.kind})" * (column.kind in ("identifier", "constant"))
+            lines.append(f"{column.name}{kind}: {column.left_out or column.kind}")
+    if len(lines) > _MOST_LEFT_OUT:
+        lines[_MOST_LEFT_OUT - 1 :] = [
+            f"and {len(lines) - _MOST_LEFT_OUT + 1:,} more, which partita inspect lists"
+        ]
+    return [("" if index else "Left out", line) for index, line in enumerate(lines)]
 
 
 def reading(result: Result) -> list[Finding]:

@@ -14,7 +14,7 @@ def comparison(comparison: Comparison) -> tuple[list[str], list[list[str]], set[
     rows = [
         [
             run.algorithm,
-            *([str(run.result.k), f"{run.seconds:.2f}"] if run.result else ["–", "failed"]),
+            *([str(run.result.k), f"{run.seconds:.3f}"] if run.result else ["–", "failed"]),
         ]
         + [score(run.scores[name]) if name in run.scores else "–" for name in names]
         for run in runs

@@ -12,6 +12,7 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from partita.concepts import Rule
 from partita.pipeline import Combination, Comparison, Result
 from partita.pipeline.catalogue import Catalogue
 from partita.pipeline.data import Data
@@ -22,6 +23,7 @@ from partita.table import Column, format_value, outlying_cells
 _MOST_CLUSTERS = 100
 _MOST_CENTERS = 12
 _MOST_COLUMNS = 20
+_BESIDE_RULE = 24
 _UNWRAPPED = 1 << 20
 
 Blocks = Iterator[RenderableType]
@@ -78,7 +80,7 @@ def _blocks(view: object, width: int) -> Blocks:
 @_blocks.register
 def _result(result: Result, width: int) -> Blocks:
     yield _title(result.data, findings.headline(result))
-    yield _clusters(result)
+    yield _clusters(result, width)
     if result.k > _MOST_CLUSTERS:
         yield _plain(f"... and {result.k - _MOST_CLUSTERS:,} more, which --json lists.")
     if not result.rule_based and result.estimator is not None and result.k:
@@ -93,12 +95,12 @@ def _result(result: Result, width: int) -> Blocks:
     )
 
 
-def _clusters(result: Result) -> Table:
+def _clusters(result: Result, width: int) -> Table:
     stability = findings.stability(result.details, result.k)
     header = ["cluster", "rows", "share"] + ["stability"] * bool(stability) + ["rule"]
     rows = []
     for code, cluster in enumerate(result.clusters[:_MOST_CLUSTERS]):
-        rule = _plain(cluster.rule, "cyan")
+        rule = _rule(cluster.rule, width)
         if not result.rule_based:
             rule.append(
                 f"\nprecision {percent(cluster.precision)}, coverage {percent(cluster.coverage)}"
@@ -112,6 +114,14 @@ def _clusters(result: Result) -> Table:
         ]
         rows.append([*cells, *(f"{s:.2f}" for s in stability[code : code + 1]), rule])
     return _table(header, rows, "r" * (len(header) - 1) + "w")
+
+
+def _rule(rule: Rule, width: int) -> Text:
+    """A rule that would wrap anyway gets a line for each alternative."""
+    if len(str(rule)) <= width - _BESIDE_RULE or len(rule.alternatives) < 2:
+        return _plain(rule, "cyan")
+    lines = (_plain(f"({Rule((each,))})", "cyan") for each in rule.alternatives)
+    return Text("\nor ").join(lines)
 
 
 def _centers(result: Result, width: int) -> Blocks:
