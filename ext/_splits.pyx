@@ -172,3 +172,34 @@ def best_splits(
             else:
                 gains[j] = before - best_cut(&s, keys, &tests[j, 0])
     return gains_array, tests_array
+
+
+def descend(
+    const uint16_t[:, ::1] ranks,
+    const int32_t[:, ::1] nodes,
+    int32_t start,
+    const Py_ssize_t[::1] rows,
+):
+    """The leaf that each of `rows` reaches from node `start`.
+
+    A row of `nodes` is: column (-1 for a leaf), left child, right child, a number of runs, and
+    then for each run of ranks that goes left its first rank and its length.
+    The caller has checked that the nodes form a tree.
+    """
+    cdef Py_ssize_t i, run
+    cdef int32_t at, rank
+    cdef const int32_t* node
+    cdef bint left
+    leaves = np.empty(rows.shape[0], np.int32)
+    cdef int32_t[::1] out = leaves
+    with nogil:
+        for i in range(rows.shape[0]):
+            at, node = start, &nodes[start, 0]
+            while node[0] >= 0:
+                rank, left = ranks[node[0], rows[i]], False
+                for run in range(node[3]):
+                    left |= <uint32_t>(rank - node[4 + 2 * run]) < <uint32_t>node[5 + 2 * run]
+                at = node[2 - left]
+                node = &nodes[at, 0]
+            out[i] = at
+    return leaves

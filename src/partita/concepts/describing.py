@@ -4,18 +4,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from partita.concepts.matching import Complex
+from partita import events
+from partita.concepts.imitation import imitate
+from partita.concepts.matching import Cells, Complex
 from partita.concepts.phrasing import phrase
-from partita.concepts.rules import Rule, RuleSet
-from partita.concepts.sampling import labelled_sample
+from partita.concepts.rules import Rule
+from partita.concepts.sampling import labelled_sample, sample_size
 from partita.concepts.splits import RankedTable
-from partita.concepts.tree import Tree
 from partita.errors import InputError
 from partita.table.columns import Table
 
 MAX_CLUSTERS = 10_000
+_MAX_SHORTENED = 256  # more rules than anyone reads keep every test, to save time
 _WORTH = 0.005  # of F1: what a test or an alternative must add to stay in a description
-_MEASURED_CELLS = 500_000_000  # rows × selectors that precision and coverage are counted on
+# Precision and coverage are counted on this many rows × selectors, and on no fewer rows than this.
+_MEASURED_CELLS, _MEASURED_ROWS = 100_000_000, 100_000
 
 
 @dataclass(frozen=True)
@@ -38,37 +41,39 @@ def describe(table: Table, labels: np.ndarray) -> list[Description]:
         raise InputError(f"cannot describe {k:,} clusters; the limit is {MAX_CLUSTERS:,}")
     if k == 0:
         return []
-    rows = labelled_sample(table, labels)
+    rows = labelled_sample(labels, sample_size(table, k))
     sample, target = table.take(rows), np.where(labels[rows] < 0, k, labels[rows])
     data = RankedTable(sample, table)
-    tree = Tree(data, target, np.arange(len(data.columns))).search(2 * len(np.unique(target)) + 2)
+    tree = imitate(data, target, np.arange(len(data.columns)), 2 * len(np.unique(target)) + 2)
     rules, predicted = phrase(tree, k + 1)
-    shortened = []
+    rules, _ = rules.fitted_to(sample)
+    cells, shortened = Cells(sample), []
     for label in range(k):
+        events.progress("describing the clusters", label, k)
         members, rule = target == label, rules[label]
         if not rule.alternatives and members.any():  # its rows equal those of another cluster
             rule = rules[int(np.bincount(predicted[members]).argmax())]
-        shortened.append(_shortened(rule, sample, members))
-    rules = RuleSet(RuleSet([rule]).fitted_to(sample)[0][0] for rule in shortened)
-    if len(table) * sum(len(c) for rule in rules for c in rule.alternatives) > _MEASURED_CELLS:
-        table, labels = sample, labels[rows]
-    return [_measured(rule, table, labels == label) for label, rule in enumerate(rules)]
+        shortened.append(_shortened(rule, cells, members) if k <= _MAX_SHORTENED else rule)
+    n_selectors = sum(len(complex_) for rule in shortened for complex_ in rule.alternatives)
+    if len(table) > (size := max(_MEASURED_CELLS // (n_selectors + k), _MEASURED_ROWS)):
+        rows = labelled_sample(labels, size, seed=1)  # not the rows that the rules were fitted to
+        table, labels = table.take(rows), labels[rows]
+    cells = Cells(table)
+    return [_measured(rule, cells, labels == label) for label, rule in enumerate(shortened)]
 
 
-def _measured(rule: Rule, table: Table, members: np.ndarray) -> Description:
-    covered = rule.covers(table)
-    hits = np.count_nonzero(covered & members)
-    return Description(
-        rule, hits / max(np.count_nonzero(covered), 1), hits / max(np.count_nonzero(members), 1)
+def _measured(rule: Rule, cells: Cells, members: np.ndarray) -> Description:
+    covered = cells.covered(rule.alternatives)
+    hits, n_covered, size = (
+        int(np.count_nonzero(x)) for x in (covered & members, covered, members)
     )
+    return Description(rule, hits / max(n_covered, 1), hits / max(size, 1))
 
 
-def _shortened(rule: Rule, table: Table, members: np.ndarray) -> Rule:
+def _shortened(rule: Rule, cells: Cells, members: np.ndarray) -> Rule:
     """The rule less the tests and alternatives that add least, while it stays about as good."""
-    passing = {
-        s: _bitset(Rule(((s,),)).covers(table)) for complex_ in rule.alternatives for s in complex_
-    }
-    wanted, everyone = _bitset(members), (1 << len(table)) - 1
+    passing = {s: _bitset(cells.passing(s)) for complex_ in rule.alternatives for s in complex_}
+    wanted, everyone = _bitset(members), (1 << len(members)) - 1
 
     def score(alternatives: tuple[Complex, ...]) -> float:
         covered = 0

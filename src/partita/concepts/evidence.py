@@ -1,6 +1,7 @@
 """The rows that a search judges its candidates on, in each form that a criterion may ask for."""
 
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -16,14 +17,17 @@ MAX_LEVELS = 10
 
 
 class Evidence:
-    """``table`` holds the rows. They are a sample of ``whole``, if that is given."""
+    """``table`` holds the rows. They are a sample of ``whole``, if that is given.
 
-    def __init__(self, table: Table, whole: Table | None = None, max_categories: int = 32) -> None:
-        self.table, self.whole, self._max_categories = table, whole or table, max_categories
+    ``k`` is the most clusters that a candidate will have.
+    """
+
+    def __init__(self, table: Table, whole: Table | None = None, k: int = 2) -> None:
+        self.table, self.whole, self._k = table, whole or table, k
 
     @cached_property
     def features(self) -> Features:
-        return Features(self.table, self._max_categories)
+        return Features(self.table, self._k)
 
     @cached_property
     def space(self) -> Space:
@@ -87,22 +91,30 @@ def _variable(column: Column, whole: Column, is_sample: bool) -> Variable:
     ):
         return Variable(column, gaps, tuple(values.tolist()), exact=True)
     spread = float(values[-1]) - float(values[0]) if len(values) else 0.0
-    pairs = zip(values, values[1:], strict=False)
-    cuts = tuple(round_cut(below, above, spread, column.kind == "date") for below, above in pairs)
+    cuts = tuple(
+        round_cut(below, above, spread, column.kind == "date") for below, above in pairwise(values)
+    )
     return Variable(column, gaps, cuts)
 
 
 def _cuts(cells: np.ndarray, date: bool) -> tuple[float, ...]:
-    """One round cut in each run of sorted cells: in its widest gap, if one stands out."""
-    spread, cuts = float(cells[-1]) - float(cells[0]), set()
-    ends = np.linspace(0, len(cells) - 1, MAX_LEVELS).astype(np.intp)
-    for start, stop in zip(ends, ends[1:], strict=False):
-        run = cells[start : stop + 1]
-        gaps = np.diff(run)
-        widest = int(gaps.argmax())
-        below, above = run[len(run) // 4], run[-1 - len(run) // 4]
-        if below == above or gaps[widest] > (run[-1] - run[0]) / 4:
-            below, above = run[widest], run[widest + 1]
-        if below < above:
-            cuts.add(round_cut(below, above, spread, date))
+    """Round cuts at about even steps, each in the widest gap nearby if one stands out.
+
+    Even steps, unlike even shares of the rows, let sparseness see the empty space between groups.
+    """
+    margin = len(cells) // 100
+    low, high = cells[[margin, -1 - margin] if cells[margin] < cells[-1 - margin] else [0, -1]]
+    fractions = (np.arange(MAX_LEVELS) + 0.5) / MAX_LEVELS
+    ends = (low * (1 - fractions) + high * fractions).astype(cells.dtype)
+    cuts = set()
+    for start, stop in pairwise(ends):
+        run = np.concatenate(
+            [[start], cells[cells.searchsorted(start) : cells.searchsorted(stop)], [stop]]
+        )
+        widest, quarter = int(np.diff(run).argmax()), (stop - start) / 4
+        below, above = run[widest : widest + 2]
+        if above - below < quarter:
+            below, above = start + quarter, stop - quarter
+        if (np.ceil(below) < np.floor(above)) if date else (below < above):
+            cuts.add(round_cut(below, above, np.inf, date))
     return tuple(sorted(cuts))

@@ -18,6 +18,7 @@ _MAX_CORRELATED = 128  # with more numbers than this, their covariance is taken 
 _SHRINKAGE = 0.15  # of the covariance toward its diagonal, even with rows to spare
 _FLOOR = 0.05  # of the variance that evenly spread data would leave within a cluster
 _SMOOTHING = 0.05  # of each cluster's shares toward those of the whole table
+_INDICATOR_CELLS = 16_000_000
 _COMMON = 0.02  # missing cells more frequent than this are a trait of their rows
 
 
@@ -41,11 +42,13 @@ class Spread:
 class Features:
     """The rows as ``matrix``: standardised numbers, then a 0/1 indicator for each category.
 
-    The rarest categories of a column, past ``max_categories``, share one indicator.
+    The rarest categories of a column share one indicator. ``k`` is the most clusters expected.
     """
 
-    def __init__(self, table: Table, max_categories: int = 32) -> None:
+    def __init__(self, table: Table, k: int) -> None:
         numbers, blocks = [], []
+        n_categories = max(sum(column.kind == "category" for column in table.used), 1)
+        limit = min(max(2 * k, 32), max(_INDICATOR_CELLS // (len(table) * n_categories), 4))
         # Heaviest first: each number is weighted for what it adds to those before it.
         for column in sorted(table.used, key=lambda column: -column.weight):
             missing = column.missing
@@ -55,13 +58,13 @@ class Features:
                 numbers.append((*_standardised(column, values, codes), column.weight))
                 codes = np.zeros_like(codes)
             levels[~missing] = codes
-            if (block := _indicators(levels, max_categories)).shape[1] > 1:
+            if (block := _indicators(levels, limit)).shape[1] > 1:
                 blocks.append((block, column.weight))
         self.n_numbers = len(numbers)
         self.matrix = np.empty((len(table), len(numbers) + sum(b.shape[1] for b, _ in blocks)))
         if numbers or blocks:
             self.matrix[:] = np.column_stack([part[0] for part in (*numbers, *blocks)])
-        self._rounding = np.array([rounding for _, rounding, _ in numbers])
+        self._grain = np.array([grain for _, grain, _ in numbers])
         self._widths = np.array([block.shape[1] for block, _ in blocks], np.intp)
         self._starts = np.cumsum(self._widths) - self._widths
         self._shares = self.indicators.mean(axis=0)
@@ -88,7 +91,7 @@ class Features:
 
     def totals(self, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The size of each cluster that has rows, and the sum of its rows."""
-        means, sizes = group_means(self.matrix, labels.astype(np.int32), int(labels.max()) + 1)
+        means, sizes = group_means(self.matrix, labels, int(labels.max()) + 1, n_threads=1)
         return sizes[sizes > 0], (means * sizes[:, None])[sizes > 0]
 
     @cached_property
@@ -103,7 +106,7 @@ class Features:
         d, n, weights = self.n_numbers, len(self), self.number_weights
         sums = sums[:, :d]
         means = sums / sizes[:, None]
-        floor = _FLOOR * len(sizes) ** (-2 / max(d, 1)) + self._rounding
+        floor = _FLOOR * len(sizes) ** (-2 / max(d, 1)) + self._grain
         if self._scatter.ndim == 1:
             deviations = np.sqrt((self._scatter - (means * sums).sum(axis=0)) / n + floor)
             return Spread(np.sqrt(weights) / deviations, weights @ np.log(deviations))
@@ -144,27 +147,42 @@ class Features:
 def _standardised(
     column: Column, values: np.ndarray, codes: np.ndarray
 ) -> tuple[np.ndarray, float]:
-    """A column with mean 0, variance 1 and its tails drawn in; and the variance of its rounding.
+    """A column with mean 0, variance 1 and its tails drawn in; and its grain.
 
     ``values`` are its distinct values and ``codes`` index them. A missing cell gets the mean.
+    The grain is a variance to add so that no partition can gain more from the column than its
+    entropy. Without it, a column that is nearly always 0 would give its other rows a cluster.
     """
     values = values.astype(np.float64) / np.abs(values).max()  # no overflow from here on
     counts = np.bincount(codes)
-    low, middle, high = values[counts.cumsum().searchsorted(np.array([1, 2, 3]) * len(codes) / 4)]
-    scale = (high - low) / 1.349 or values[codes].std()
-    values = np.arcsinh((values - middle) / max(2 * scale, 1e-300))
+    values = _drawn_in(values, counts)
     values -= counts @ values / len(codes)
     values /= np.sqrt(counts @ values**2 / len(codes)) or 1
     cells = np.zeros(len(column.values))
     cells[~column.missing] = values[codes]
-    steps = np.diff(values)
-    nearest = np.minimum(np.append(steps, np.inf), np.append(np.inf, steps))
-    return cells, float(counts @ nearest**2 / len(codes) / 12)
+    shares = counts / len(codes)
+    return cells, float(1 / np.expm1(-2 * shares @ np.log(shares)))
+
+
+def _drawn_in(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Distinct values with a long tail made logarithmic, so that it does not claim the clusters.
+
+    Rows beyond a wide gap are a group and not a tail: they keep their distances.
+    """
+    passed, n = counts.cumsum(), counts.sum()
+    places = np.array([0.005, 0.25, 0.5, 0.75, 0.995]) * n
+    least, low, middle, high, most = values[passed.searchsorted(places)]
+    knee = 1.5 * (high - low) or 2 * values.repeat(counts).std()  # two standard deviations
+    group_beyond = np.minimum(passed, n - passed)[:-1] >= max(n / 100, 5)
+    values = values.clip(least - 2 * knee, most + 2 * knee) - middle
+    if low < high and (np.diff(values)[group_beyond] > knee).any():
+        return values / np.abs(values).max()
+    return np.arcsinh(values / max(knee, 1e-300))
 
 
 def _indicators(levels: np.ndarray, limit: int) -> np.ndarray:
     """One column for each level that occurs, the rarest sharing one. A level of -1 has none."""
     counts = np.bincount(levels[levels >= 0])
     slots = np.minimum(np.argsort(np.argsort(-counts, kind="stable")), limit)
-    width = min(np.count_nonzero(counts), limit + 1)
+    width = min(int(np.count_nonzero(counts)), limit + 1)
     return np.append(slots, -1)[levels][:, None] == np.arange(width)

@@ -11,7 +11,43 @@ from partita.table.columns import Column, Table
 
 Complex = tuple[Selector, ...]
 
-_BLOCK_WORDS = 1 << 16
+_BLOCK_WORDS = 1 << 15
+_FEW_EDGES = 12  # up to here, comparing with each edge beats a binary search
+
+
+class Cells:
+    """A table on which selectors are tested one at a time."""
+
+    def __init__(self, table: Table) -> None:
+        self._table = table
+        self._read: dict[str, tuple[Column, np.ndarray]] = {}
+
+    def passing(self, test: Selector) -> np.ndarray:
+        if test.column not in self._read:
+            column = self._table.column(test.column)
+            self._read[test.column] = column, np.ascontiguousarray(magnitudes(column))
+        column, values = self._read[test.column]
+        _check_kind(column, test)
+        if isinstance(test, Values):
+            if not test.values:
+                return column.missing
+            wanted = set(test.values)
+            return np.array([*(c in wanted for c in column.categories), test.missing]).take(values)
+        low, high = map(np.float64, test.span)
+        passed = values <= high if test.low is None else values > low
+        if test.low is not None and test.high is not None:
+            passed &= values <= high
+        return passed | np.isnan(values) if test.missing else passed
+
+    def covered(self, complexes: Sequence[Complex]) -> np.ndarray:
+        """True for each row that any of the complexes covers."""
+        covered = np.zeros(len(self._table), bool)
+        for complex_ in complexes:
+            passed = np.ones(len(self._table), bool)
+            for test in complex_:
+                passed &= self.passing(test)
+            covered |= passed
+        return covered
 
 
 def first_match(complexes: Sequence[Complex], table: Table) -> np.ndarray:
@@ -69,7 +105,17 @@ def _lookup(
     if not numeric:
         return lambda rows: bitsets.take(column.values[rows], axis=0)
     values = magnitudes(column)
-    return lambda rows: bitsets.take(edges.searchsorted(values[rows]), axis=0)  # NaN sorts last
+    return lambda rows: bitsets.take(_levels(edges, values[rows]), axis=0)
+
+
+def _levels(edges: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """How many edges lie below each value; all of them for NaN."""
+    if len(edges) > _FEW_EDGES:
+        return edges.searchsorted(values)
+    values, levels = np.ascontiguousarray(values), np.full(len(values), len(edges), np.uint8)
+    for edge in edges[1:]:
+        levels -= (values <= edge).view(np.uint8)
+    return levels
 
 
 def _check_kind(column: Column, test: Selector) -> None:

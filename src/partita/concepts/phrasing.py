@@ -17,23 +17,32 @@ from partita.concepts.tree import Rows, Tree
 
 Box = dict[int, int]
 
+_LEEWAY = 0.05  # the share of its smaller side that a threshold may pass to reach a round value
+
 
 def phrase(tree: Tree, n_labels: int) -> tuple[RuleSet, np.ndarray]:
-    """A rule for each label, the alternative with most rows first; and the labels of the rows."""
-    tree, cuts, sizes = tree.copy(), {}, {}
-    for node, rows in tree.walk():
-        if node in tree.labels:
-            sizes[node] = len(rows)
-        elif (cut := _polish(tree, node, rows)) is not None:
-            cuts[node] = cut
-    regions = _Regions(tree, cuts)
+    """A rule for each label, and the labels that those rules give the tree's rows."""
+    present = np.bincount(tree.predict(), minlength=n_labels) > 0
+    for leeway in _LEEWAY, 0:  # none, if moving the thresholds would leave a cluster no rows
+        polished, cuts = tree.copy(), {}
+        for node, rows in polished.walk():
+            if (
+                node in polished.splits
+                and (cut := _polish(polished, node, rows, leeway)) is not None
+            ):
+                cuts[node] = cut
+        labels = polished.predict()
+        if np.bincount(labels, minlength=n_labels)[present].all():
+            break
+    regions = _Regions(polished, cuts)
     clusters: list[list[Box]] = [[] for _ in range(n_labels)]
-    for leaf, box in sorted(regions.leaves(), key=lambda pair: -sizes[pair[0]]):
-        clusters[tree.labels[leaf]].append(regions.widened(box, tree.labels[leaf]))
-    return regions.space.rules(map(_without_covered, clusters)), tree.predict()
+    for leaf, box in regions.leaves():
+        label = regions.labels[leaf]
+        clusters[label].append(regions.widened(box, label))
+    return regions.space.rules(map(_without_covered, clusters)), labels
 
 
-def _polish(tree: Tree, node: int, rows: Rows) -> float | None:
+def _polish(tree: Tree, node: int, rows: Rows, leeway: float) -> float | None:
     """Settle what the rows leave open in a node's test. Returns its threshold, if it has one."""
     data, (split, left, right) = tree.data, tree.splits[node]
     ranks, values = data.ranks[split.column][rows], data.values[split.column]
@@ -44,22 +53,22 @@ def _polish(tree: Tree, node: int, rows: Rows) -> float | None:
         lengths = [np.count_nonzero(side) for side in sides]
         swap = (lengths[1], np.count_nonzero(~goes_left)) < (lengths[0], goes_left.sum())
         children = (right, left) if swap else (left, right)
-        tree.splits[node] = replace(split, listed=sides[int(swap)]), *children
+        tree.set_split(node, replace(split, listed=sides[int(swap)]), *children)
         return None
     if split.cut == 0:
         return None  # the test is only whether the cell is missing
     missing_left = split.missing_left if 0 in ranks else 2 * goes_left.sum() > len(rows)
-    below, above = _tied_range(tree, node, rows[ranks > 0])
+    below, above = _tied_range(tree, node, rows[ranks > 0], leeway)
     column, cut, rank = data.columns[split.column], None, below
     if column.kind != "category" and below < len(values):
         spread, date = float(values[-1]) - float(values[0]), column.kind == "date"
         cut = round_cut(values[below - 1], values[above - 1], spread, date)
         rank = int(values.astype(np.float64).searchsorted(cut, "left" if date else "right"))
-    tree.splits[node] = Split(split.column, rank, bool(missing_left)), left, right
+    tree.set_split(node, Split(split.column, rank, bool(missing_left)), left, right)
     return cut
 
 
-def _tied_range(tree: Tree, node: int, rows: Rows) -> tuple[int, int]:
+def _tied_range(tree: Tree, node: int, rows: Rows, leeway: float) -> tuple[int, int]:
     """Two ranks between which every threshold is as good as the node's own, up to chance."""
     split = tree.splits[node][0]
     ranks, where = np.unique(tree.data.ranks[split.column][rows], return_inverse=True)
@@ -69,9 +78,8 @@ def _tied_range(tree: Tree, node: int, rows: Rows) -> tuple[int, int]:
     preference = tree.preference(node, rows)
     served = np.bincount(where, preference).cumsum()[:-1]
     errors = np.count_nonzero(preference > 0) - served[own]
-    # Move no further than a small share of either side, so that no cluster is eaten away.
     passed = np.bincount(where).cumsum()[:-1]
-    near = np.abs(passed - passed[own]) <= min(passed[own], len(rows) - passed[own]) // 20
+    near = np.abs(passed - passed[own]) <= leeway * min(passed[own], len(rows) - passed[own])
     worse = np.flatnonzero(~near | (served < served[own] - np.sqrt(errors) / 2))
     first = worse[worse < own].max(initial=-1) + 1
     last = worse[worse > own].min(initial=len(served)) - 1
@@ -82,7 +90,7 @@ class _Regions:
     """A tree as regions of an event space whose levels are cut at the tree's thresholds."""
 
     def __init__(self, tree: Tree, cuts: dict[int, float]) -> None:
-        self.tree, data = tree, tree.data
+        self.tree, self.labels, data = tree, tree.labels.tolist(), tree.data
         by_column: dict[int, set[float]] = defaultdict(set)
         for node, (split, _, _) in tree.splits.items():
             by_column[split.column].update([cuts[node]] if node in cuts else [])
@@ -118,7 +126,7 @@ class _Regions:
         found, stack = [], [(self.tree.root, Box())]
         while stack:
             node, box = stack.pop()
-            if node in self.tree.labels:
+            if node not in self.tests:
                 found.append((node, box))
                 continue
             (index, left), children = self.tests[node], self.tree.splits[node][1:]
@@ -137,8 +145,8 @@ class _Regions:
             if variable.linear and values:
                 lowest = values & -values
                 trials += bits | lowest - 1, bits | (1 << variable.n_values) - lowest
-            for wider in trials:
-                if wider != bits and self._only(label, box | {index: wider}):
+            for wider in dict.fromkeys(trials):
+                if wider != bits and self._only(label, box | {index: wider & ~bits}):
                     box = box | {index: wider}
                     break
         return {i: bits for i, bits in box.items() if bits != self.space.variables[i].everything}
@@ -148,23 +156,26 @@ class _Regions:
         stack = [self.tree.root]
         while stack:
             node = stack.pop()
-            if node in self.tree.labels:
-                if self.tree.labels[node] != label:
+            if node not in self.tests:
+                if self.labels[node] != label:
                     return False
                 continue
-            (index, left), children = self.tests[node], self.tree.splits[node][1:]
-            here = box.get(index, self.space.variables[index].everything)
-            stack += [c for c, bits in zip(children, (left, ~left), strict=True) if here & bits]
+            (index, left), (_, low, high) = self.tests[node], self.tree.splits[node]
+            here = box.get(index) or self.space.variables[index].everything
+            if here & left:
+                stack.append(low)
+            if here & ~left:
+                stack.append(high)
         return True
 
 
 def _without_covered(boxes: list[Box]) -> list[Box]:
-    """The boxes that lie inside no other."""
+    """The boxes that lie inside no other, the shortest first."""
     kept: list[Box] = []
     for box in boxes:
         if not any(_inside(box, other) for other in kept):
             kept = [other for other in kept if not _inside(other, box)] + [box]
-    return kept
+    return sorted(kept, key=len)
 
 
 def _inside(inner: Box, outer: Box) -> bool:

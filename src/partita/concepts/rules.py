@@ -6,7 +6,7 @@ from typing import Any, overload
 
 import numpy as np
 
-from partita.concepts.matching import Complex, first_match
+from partita.concepts.matching import Cells, Complex, first_match
 from partita.concepts.selectors import Values, joined, selector_from_json
 from partita.errors import InputError
 from partita.table.columns import Table
@@ -52,7 +52,7 @@ class Rule:
 
     def covers(self, table: Table) -> np.ndarray:
         """True for each row that satisfies the rule."""
-        return first_match(self.alternatives, table) >= 0
+        return Cells(table).covered(self.alternatives)
 
 
 class RuleSet(Sequence[Rule]):

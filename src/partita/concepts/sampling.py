@@ -2,26 +2,29 @@
 
 import numpy as np
 
+from partita.concepts.selectors import magnitudes
 from partita.kernels import row_hashes
 from partita.table.columns import Table
 
 _BLOCK_CELLS = 1 << 17
 _ROWS, _CELLS = 12_000, 2_000_000
 _ROWS_A_CLUSTER = 25
+_MOST_ROWS = 50_000  # with the rows added for rare clusters, still within what splits.py ranks
 
 
 def sample_size(table: Table, k: int) -> int:
     """Enough rows to place thresholds well and to see each cluster; fewer if the table is wide."""
-    wanted = min(_ROWS, max(_CELLS // max(len(table.used), 1), 500))
-    return max(wanted, min(_ROWS_A_CLUSTER * k, 50_000))
+    affordable = _CELLS // max(len(table.used), 1)
+    for_clusters = min(_ROWS_A_CLUSTER * k, max(5 * affordable, 2 * k), _MOST_ROWS)
+    return max(min(affordable, _ROWS), for_clusters, 500)
 
 
 def fingerprints(table: Table) -> np.ndarray:
     """One hash a row, of its cells in the columns that take part."""
-    hashes, columns = np.empty(len(table), np.uint64), table.used
+    hashes, columns = np.empty(len(table), np.uint64), [magnitudes(c) for c in table.used]
     step = max(_BLOCK_CELLS // len(columns), 256)
     for start in range(0, len(table), step):
-        cells = [column.values[start : start + step] for column in columns]
+        cells = [values[start : start + step] for values in columns]
         hashes[start : start + step] = row_hashes(np.stack(cells, axis=1, dtype=np.float64), 0, 1)
     return hashes
 
@@ -41,12 +44,11 @@ def sample_rows(hashes: np.ndarray, size: int, distinct: int = 0) -> np.ndarray:
     return order[picks]
 
 
-def labelled_sample(table: Table, labels: np.ndarray) -> np.ndarray:
-    """Rows in which each label has its share, and one row at least."""
-    size = sample_size(table, int(labels.max()) + 1)
-    if len(table) <= size:
-        return np.arange(len(table))
-    rows = np.random.default_rng(0).choice(len(table), size, replace=False)
+def labelled_sample(labels: np.ndarray, size: int, seed: int = 0) -> np.ndarray:
+    """About ``size`` rows in which each label has its share, and one row at least."""
+    if len(labels) <= size:
+        return np.arange(len(labels))
+    rows = np.random.default_rng(seed).choice(len(labels), size, replace=False)
     one_each = np.full(labels.max() + 2, rows[0])
-    one_each[labels + 1] = np.arange(len(table))
+    one_each[labels + 1] = np.arange(len(labels))
     return np.union1d(rows, one_each[np.bincount(labels[rows] + 1, minlength=len(one_each)) == 0])

@@ -8,9 +8,6 @@ from partita.concepts.selectors import magnitudes
 from partita.kernels._splits import best_splits
 from partita.table.columns import Table
 
-#: Ranks are 16 bits wide, and 0 stands for a missing cell.
-MAX_ROWS = 65_000
-
 
 @dataclass(frozen=True, eq=False)
 class Split:
@@ -21,9 +18,15 @@ class Split:
     missing_left: bool = True
     listed: np.ndarray | None = None
 
+    def runs(self) -> list[int]:
+        """The first rank and the length of each run of ranks that goes left."""
+        if self.listed is not None:
+            return [number for rank in self.listed.tolist() for number in (rank, 1)]
+        return [0, self.cut + 1] if self.missing_left else [1, self.cut]
+
 
 class RankedTable:
-    """The used columns of at most ``MAX_ROWS`` rows, each cell as its rank in its column.
+    """The used columns of under 65,536 rows, each cell as its rank in its column, 0 if missing.
 
     The rows are a sample of ``whole``.
     """

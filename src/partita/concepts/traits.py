@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from partita.concepts.rules import Rule
-from partita.concepts.sampling import labelled_sample
+from partita.concepts.sampling import labelled_sample, sample_size
 from partita.concepts.selectors import plain
 from partita.table.columns import Column, Table, format_value
 
@@ -21,15 +21,16 @@ def typical(
 ) -> list[list[str]]:
     """For each cluster, up to three phrases on what sets it apart from the other rows.
 
-    Columns that the cluster's own rule tests are passed over. The strength of a category is its
-    share in the cluster less its share elsewhere; that of a number is the chance that a member
-    has the higher value, less the chance that it has the lower.
+    Columns that the cluster's own rule tests are passed over, unless nothing else stands out.
+    The strength of a category is its share in the cluster less its share elsewhere; that of a
+    number is the chance that a member has the higher value, less the chance that it has the lower.
     """
     k = len(rules) if rules is not None else int(labels.max(initial=-1)) + 1
     found: list[list[tuple[float, str]]] = [[] for _ in range(k)]
+    spare: list[list[tuple[float, str]]] = [[] for _ in range(k)]
     if k == 0 or len(table) == 0:
         return [[] for _ in found]
-    rows = labelled_sample(table, labels)
+    rows = labelled_sample(labels, sample_size(table, k))
     groups = np.where(labels[rows] < 0, k, labels[rows]).astype(np.int64)
     said = [set(rule.columns) for rule in rules] if rules is not None else [set()] * k
     for column in table.take(rows).used:
@@ -37,7 +38,10 @@ def typical(
         for strength, label, text in (*traits(column, groups), *_gaps(column, groups)):
             if label < k and column.name not in said[label]:
                 found[label].append((strength, text))
-    strongest = (sorted(traits, key=lambda trait: -round(trait[0], 9)) for traits in found)
+            elif label < k and column.kind != "category":
+                spare[label].append((strength, text))
+    either = (traits or others for traits, others in zip(found, spare, strict=True))
+    strongest = (sorted(traits, key=lambda trait: -round(trait[0], 9)) for traits in either)
     return [[text for _, text in traits[:_MOST]] for traits in strongest]
 
 
@@ -48,7 +52,7 @@ def _notable(strength: np.ndarray, sizes: np.ndarray, n_rows: int) -> np.ndarray
 
 
 def _common(codes: np.ndarray, groups: np.ndarray) -> Iterator[tuple[float, int, int, float]]:
-    """For each cluster that has one: the strength, the cluster, its most telling code, its share."""
+    """Strength, cluster, most telling code and its share, for each cluster that has one."""
     width, sizes = codes.max() + 1, np.bincount(groups)
     pairs, counts = np.unique((groups * width + codes)[codes >= 0], return_counts=True)
     labels, values = np.divmod(pairs, max(width, 1))
@@ -85,12 +89,23 @@ def _levels(column: Column, groups: np.ndarray) -> Iterator[Trait]:
     sizes = np.bincount(groups)
     strength = np.bincount(groups, balance[codes]) / (sizes * (len(values) - sizes)).clip(1)
     ordered = np.sort(groups * len(distinct) + codes) % len(distinct)
-    words = ("early", "late") if column.kind == "date" else ("low", "high")
-    for label in np.flatnonzero(_notable(np.abs(strength), sizes, len(values))):
-        median = distinct[ordered[sizes[:label].sum() + (sizes[label] - 1) // 2]]
-        shown = format_value(column, _brief(median, distinct, column.kind == "date"))
-        word = words[int(strength[label] > 0)]
-        yield abs(strength[label]), label, f"{word} {plain(column.name)} (median {shown})"
+    places = sizes.cumsum() - sizes + np.array([[1], [5], [9]]) * (sizes - 1) // 10
+    lows, medians, highs = ordered[places.clip(0, len(ordered) - 1)]
+    # The middle 80 % of a cluster, against the share of all rows that lie in the same range.
+    narrowness = 0.8 - (counts.cumsum()[highs] - counts.cumsum()[lows] + counts[lows]) / len(values)
+    name, date = plain(column.name), column.kind == "date"
+
+    def shown(code: int) -> str:
+        return format_value(column, _brief(distinct[code], distinct, date))
+
+    shifted = _notable(np.abs(strength), sizes, len(values))
+    for label in np.flatnonzero(shifted).tolist():
+        word = (("low", "high"), ("early", "late"))[date][int(strength[label] > 0)]
+        yield abs(strength[label]), label, f"{name} is {word} (median {shown(medians[label])})"
+    narrow = ~shifted & (sizes >= 20) & _notable(narrowness, sizes, len(values))
+    for label in np.flatnonzero(narrow).tolist():
+        span = dict.fromkeys([shown(lows[label]), shown(highs[label])])
+        yield narrowness[label], label, f"{name} is mostly {' to '.join(span)}"
 
 
 def _brief(value: float, distinct: np.ndarray, date: bool) -> float:

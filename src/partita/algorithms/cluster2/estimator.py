@@ -57,7 +57,7 @@ class Cluster2(RuleEstimator):
     random_state : int or None
         The seed of the quick clustering.
     n_threads : int or None
-        The most threads to use. It changes only the time.
+        The most threads for the k-means starts. It changes only the time.
 
     Attributes
     ----------
@@ -126,19 +126,20 @@ class Cluster2(RuleEstimator):
     def _given_seeds(self, table: Table) -> list[int]:
         if self.seeds is None:
             return []
-        if not isinstance(self.seeds, list | tuple | np.ndarray) or np.ndim(self.seeds) == 0:
+        seeds = self.seeds.tolist() if isinstance(self.seeds, np.ndarray) else self.seeds
+        if not isinstance(seeds, list | tuple):
             raise InputError("seeds must be a list of row numbers, such as [0, 1]")
-        whole("the number of seeds", len(self.seeds), 1, MAX_CLUSTERS)
-        if self.n_clusters not in ("auto", len(self.seeds)):
-            raise InputError(f"there are {len(self.seeds)} seeds for {self.n_clusters} clusters")
-        return [whole("a seed", seed, 0, len(table) - 1) for seed in self.seeds]
+        whole("the number of seeds", len(seeds), 1, MAX_CLUSTERS)
+        if self.n_clusters not in ("auto", len(seeds)):
+            raise InputError(f"there are {len(seeds)} seeds for {self.n_clusters} clusters")
+        return [whole("a seed", seed, 0, len(table) - 1) for seed in seeds]
 
     def _quick_labels(self, evidence: Evidence, k: int) -> np.ndarray:
         """A label for each distinct event."""
         n_events = len(evidence.distinct_rows)
         if whole("n_clusters of cluster2", k, 1, MAX_CLUSTERS) > n_events:
             raise InputError(f"cannot make {k} clusters of {n_events} distinct events")
-        distinct = Evidence(evidence.table.take(evidence.distinct_rows))
+        distinct = Evidence(evidence.table.take(evidence.distinct_rows), k=k)
         return self._mixture(distinct).partitions(k, np.arange(n_events))[0]
 
     def _iterate(
@@ -147,7 +148,7 @@ class Cluster2(RuleEstimator):
         best: Cover | None = None
         idle = 0
         for iteration in range(1, 2 * MAX_ITERATIONS + 1):
-            stars = []
+            stars: list[Covers] = []
             for seed in seeds:
                 events.progress(f"iteration {iteration}: stars", len(stars), len(seeds))
                 others = [other for other in seeds if other != seed]

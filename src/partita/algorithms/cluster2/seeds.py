@@ -42,7 +42,8 @@ def _between_levels(variable: Variable) -> np.ndarray:
         for node in variable.nodes.values():  # lower nodes come later and overwrite
             table[np.ix_(levels_of(node), levels_of(node))] = heights[node] / top
     elif variable.linear and n > 1:
-        places = np.array(variable.cuts) / 2 if variable.exact else np.arange(n)
+        places = np.array(variable.cuts if variable.exact else range(n))
+        places = places / np.abs(places).max()  # so that no difference overflows
         table[:n, :n] = np.abs(places[:, None] - places) / (places[-1] - places[0])
     np.fill_diagonal(table, 0)
     return table

@@ -56,7 +56,7 @@ class RuleEstimator(Estimator):
     def sweep(self, data: Table, ks: Sequence[int]) -> Iterator[tuple[int, np.ndarray]]:
         """For each k, the groups that the rules would aim at; a quick guide to choosing k."""
         order = np.argsort(fingerprints(data))
-        for k, labels in self._mixture(Evidence(data.take(order))).sweep(ks):
+        for k, labels in self._mixture(Evidence(data.take(order), k=max(ks))).sweep(ks):
             yield k, labels[np.argsort(order)]
 
     def _mixture(self, evidence: Evidence) -> Mixture:

@@ -30,7 +30,7 @@ class RuleClustering(RuleEstimator):
         The number of clusters, at most 2,000.
     lef : str or list
         The criteria that rank rule sets, in order, each as name or name:tolerance. The default
-        takes the fewest tests that fit within 2 % of the best.
+        takes the fewest tests that fit within 0.5 % of the best.
     max_complexes : int or None
         The most alternatives in all the rules together; None means twice the clusters.
     schema : dict, path or None
@@ -42,7 +42,7 @@ class RuleClustering(RuleEstimator):
     random_state : int or None
         The seed of the starts.
     n_threads : int or None
-        The most threads to use. It changes only the time.
+        The most threads for the k-means starts. It changes only the time.
 
     Attributes
     ----------
@@ -57,7 +57,7 @@ class RuleClustering(RuleEstimator):
     def __init__(
         self,
         n_clusters: int | str = "auto",
-        lef: Any = "fit:0.02,complexity,fit",
+        lef: Any = "fit:0.005,complexity,fit",
         max_complexes: int | None = None,
         schema: Any = None,
         *,
@@ -82,7 +82,7 @@ class RuleClustering(RuleEstimator):
         budget = 2 * k if self.max_complexes is None else self.max_complexes
         budget = whole(f"max_complexes for {k:,} clusters", budget, k, MAX_COMPLEXES)
         sample, identities = _learning_rows(table, k)
-        evidence = Evidence(sample, table, max(32, min(2 * k, 256)))
+        evidence = Evidence(sample, table, k)
         targets = self._mixture(evidence).partitions(k, identities)
         best = Search(evidence, lef, k, budget).run(targets)
         self.scores_ = lef.scores(best)

@@ -13,7 +13,10 @@ from partita.kernels import row_hashes
 _TRIAL_ROWS = 2_000  # starts are compared on this many rows
 _MAX_MERGED = 64  # more clusters than this start from k-means alone
 _MAX_MIXED = 256  # and more than this stay as k-means leaves them
-_STEPS = 12
+_STEPS = 8
+# Free to choose their sizes, the groups of a table with little structure become one large and
+# several tiny ones. So uneven sizes must gain this many nats a row over even ones.
+_UNEVEN_TOLL = 0.25
 # How much a number counts against a category in a start. Which groups k-means finds depends on
 # it and no value is right for every table, so the likelihood picks among several.
 _BALANCES = (0.7, 3.0, 0.25)
@@ -34,18 +37,12 @@ class Mixture:
         if k > _MAX_MIXED or not self.features.matrix.size:
             return [self._kmeans(self.features, k, _BALANCES[0])]
         trial = self._trial(k)
-        starts = [self._kmeans(trial, k, balance) for balance in _BALANCES]
-        if k <= _MAX_MERGED:
-            for balance in _BALANCES[:2]:
-                fine = self._kmeans(trial, 2 * k + 2, balance)
-                starts.append(dict(_merges(trial, fine, [k]))[k])
-        fits = []
-        for done, labels in enumerate(starts):
-            events.progress("finding groups", done, len(starts))
-            fits.append(_Fit(trial, *trial.totals(labels)).improved(_STEPS))
-        fits.sort(key=lambda fit: -round(fit.likelihood(), 9))
-        best = fits[0].moved_to(self.features).improved(_STEPS if trial is self.features else 4)
-        return [best.labels(), *(fit.moved_to(self.features).labels() for fit in fits[1:])]
+        starts = [(self._kmeans(trial, k, balance), True) for balance in _BALANCES]
+        for balance in _BALANCES[:2] if k <= _MAX_MERGED else ():
+            fine = self._kmeans(trial, 2 * k + 2, balance)
+            starts += [(_merged(trial, fine, [k], even)[k], even) for even in (True, False)]
+        best, *others = (fit.moved_to(self.features) for fit in _ranked(trial, starts, _STEPS))
+        return [fit.labels() for fit in (best.improved(_STEPS // 2), *others)]
 
     def sweep(self, ks: Sequence[int]) -> Iterator[tuple[int, np.ndarray]]:
         """A partition for each k, all merged from one fine partition."""
@@ -54,10 +51,10 @@ class Mixture:
             return
         trial = self._trial(max(ks))
         fine = self._kmeans(trial, 2 * max(ks) + 2, _BALANCES[0])
-        merged = dict(_merges(trial, fine, ks))
+        merged = {even: _merged(trial, fine, ks, even) for even in (True, False)}
         for k in ks:
-            fit = _Fit(trial, *trial.totals(merged[k])).improved(_STEPS // 2)
-            yield k, fit.moved_to(self.features).labels()
+            starts = [(labels[k], even) for even, labels in merged.items()]
+            yield k, _ranked(trial, starts, _STEPS // 2)[0].moved_to(self.features).labels()
 
     def _trial(self, k: int) -> Features:
         n, size = len(self.features), max(_TRIAL_ROWS, 25 * k)
@@ -72,25 +69,22 @@ class Mixture:
         seed = int(self.rng.integers(2**31))
         with events.muted():
             return (
-                KMeans(k, relocate=RELOCATE, random_state=seed, n_threads=self.n_threads)
+                KMeans(k, relocate=k > _MAX_MIXED, random_state=seed, n_threads=self.n_threads)
                 .fit(points)
                 .labels_
             )
 
 
 class _Fit:
-    """Clusters of equal prior chance, given by their sizes and sums over ``features``.
+    """A mixture, from its clusters' sizes and sums. If ``even``, all are equally likely."""
 
-    Equal priors keep the groups of a table with little structure from collapsing into one.
-    """
-
-    def __init__(self, features: Features, sizes: np.ndarray, sums: np.ndarray) -> None:
-        self.features, self.spread = features, features.spread(sizes, sums)
+    def __init__(self, features: Features, sizes: np.ndarray, sums: np.ndarray, even: bool) -> None:
+        self.features, self.even, self.spread = features, even, features.spread(sizes, sums)
         means = sums[:, : features.n_numbers] / sizes[:, None]
         pulls = self.spread.solve(means)
-        self.sizes = sizes
+        priors = 1 / len(sizes) if even else sizes / sizes.sum()
         self.slopes = np.hstack([pulls, features.log_shares(sizes, sums)])
-        self.offsets = -(pulls * means).sum(axis=1) / 2
+        self.offsets = np.log(priors) - (pulls * means).sum(axis=1) / 2
 
     def _scores(self) -> np.ndarray:
         """The log-likelihood of each row in each cluster, less a term that is the row's alone."""
@@ -106,27 +100,37 @@ class _Fit:
 
     def improved(self, steps: int) -> "_Fit":
         """The fit after some steps of expectation-maximisation."""
-        fit = self
+        fit, matrix = self, self.features.matrix
         for _ in range(steps):
             shares = fit._scores()
             shares -= shares.max(axis=0)
-            np.exp(shares.clip(-50, out=shares), out=shares)
+            np.exp(np.maximum(shares, -50, out=shares), out=shares)
             shares /= shares.sum(axis=0)
-            fit = _Fit(self.features, shares.sum(axis=1), shares @ self.features.matrix)
+            fit = _Fit(self.features, shares.sum(axis=1), shares @ matrix, self.even)
         return fit
 
-    def likelihood(self) -> float:
-        """Of the whole mixture, a row. Splitting on a column that predicts no other adds nothing."""
-        scores = self._scores() + PRIOR * np.log(self.sizes / self.sizes.sum())[:, None]
+    def merit(self) -> float:
+        """The log-likelihood a row. Splitting on a column that predicts no other adds nothing."""
+        scores = self._scores()
         top = scores.max(axis=0)
-        mixed = (top + SOFT * np.log(np.exp(scores - top).sum(axis=0))).mean()
+        mixed = (top + np.log(np.exp(scores - top).sum(axis=0))).mean()
         own = np.square(self.spread.whiten(self.features.numbers)).sum() / len(self.features)
-        return float(mixed - own / 2 - self.spread.log_volume)
+        return float(mixed - own / 2 - self.spread.log_volume - _UNEVEN_TOLL * (not self.even))
 
 
-def _merges(
-    features: Features, labels: np.ndarray, ks: Sequence[int]
-) -> Iterator[tuple[int, np.ndarray]]:
+def _ranked(
+    features: Features, starts: Sequence[tuple[np.ndarray, bool]], steps: int
+) -> list[_Fit]:
+    fits: list[_Fit] = []
+    for labels, even in starts:
+        events.progress("finding groups", len(fits), len(starts))
+        fits.append(_Fit(features, *features.totals(labels), even).improved(steps))
+    return sorted(fits, key=lambda fit: -round(fit.merit(), 9))
+
+
+def _merged(
+    features: Features, labels: np.ndarray, ks: Sequence[int], even: bool
+) -> dict[int, np.ndarray]:
     """Merge the two groups whose union loses least likelihood, down to each k in turn."""
     labels = np.unique(labels, return_inverse=True)[1]
     sizes, sums = features.totals(labels)
@@ -136,6 +140,7 @@ def _merges(
         return own[a] + own - features.category_likelihoods(sizes[a] + sizes, sums[a] + sums)
 
     losses = np.array([category_losses(a) for a in range(len(sizes))])
+    found = {}
     for k in sorted(ks, reverse=True):
         while len(sizes) > k:
             means = sums[:, : features.n_numbers] / sizes[:, None]
@@ -145,6 +150,9 @@ def _merges(
             # Merging adds a term of rank one to the covariance, and so this to its log-determinant.
             growth = np.log1p(distances / (1 / sizes[:, None] + 1 / sizes) / len(features))
             total = losses + len(features) / 2 * growth
+            if not even:  # the rows no longer have to say which of the two they are in
+                saved = sizes * np.log1p(sizes[:, None] / sizes)
+                total -= saved + saved.T
             np.fill_diagonal(total, np.inf)
             a, b = sorted(divmod(int(total.round(6).argmin()), len(sizes)))
             sizes[a], sums[a] = sizes[a] + sizes[b], sums[a] + sums[b]
@@ -153,7 +161,8 @@ def _merges(
             sizes, sums, losses = sizes[kept], sums[kept], losses[kept][:, kept]
             own = features.category_likelihoods(sizes, sums)
             losses[a] = losses[:, a] = category_losses(a)
-        yield k, labels
+        found[k] = labels
+    return found
 
 
 def _exactly(k: int, labels: np.ndarray, identities: np.ndarray) -> np.ndarray:
@@ -165,8 +174,3 @@ def _exactly(k: int, labels: np.ndarray, identities: np.ndarray) -> np.ndarray:
         members = np.flatnonzero(groups == (np.bincount(groups, counts) * divisible).argmax())
         groups[members[: len(members) // 2]] = new
     return groups[identities].astype(np.int32)
-
-
-PRIOR = 1
-SOFT = 1
-RELOCATE = True

@@ -8,8 +8,9 @@ from partita import events
 from partita.concepts import LEF, RuleSet
 from partita.concepts.candidates import Partitions
 from partita.concepts.evidence import Evidence
+from partita.concepts.imitation import imitate, shrink
 from partita.concepts.phrasing import phrase
-from partita.concepts.splits import RankedTable
+from partita.concepts.splits import RankedTable, Split
 from partita.concepts.tree import Tree
 
 Candidate = tuple[RuleSet, np.ndarray]
@@ -47,20 +48,23 @@ class Search:
         return batch.take([best])
 
     def _add(self, target: np.ndarray, columns: np.ndarray, n_roots: int) -> None:
-        """Add the best tree that imitates the target, and that tree cut back to fewer leaves."""
+        """Add trees that imitate the target, each at several sizes."""
         roots = self.data.best(self.data.all_rows, target, columns, n_roots)
-        trees = [
-            Tree(self.data, target, columns).search(self.max_complexes, first)
-            for first in [split for _, split in roots] or [None]
-        ]
-        sizes = np.linspace(self.max_complexes, self.k, _SIZES if self.k <= _MANY else 2).round()
-        for tree in trees:
-            for step, size in enumerate(sizes):
-                if step == 0 or size < len(tree.labels):
-                    tree.shrink(int(size))
-                    rules, labels = phrase(tree, self.k)
-                    if len(np.unique(labels)) == self.k and len(tree.labels) <= self.max_complexes:
-                        self.pool.append((rules, labels))
+        sizes = np.linspace(self.max_complexes, self.k, _SIZES if self.k <= _MANY else 2)
+        firsts: list[Split | None] = [split for _, split in roots]
+        for first in firsts or [None]:
+            tree = imitate(self.data, target, columns, self.max_complexes, first)
+            self._offer(tree)
+            for size in sizes[1:].round():
+                if size < tree.n_leaves:
+                    shrink(tree, columns, int(size))
+                    self._offer(tree)
+
+    def _offer(self, tree: Tree) -> None:
+        """Add a tree's rules, unless it failed to give each cluster rows within the budget."""
+        rules, labels = phrase(tree, self.k)
+        if np.bincount(labels, minlength=self.k).all() and tree.n_leaves <= self.max_complexes:
+            self.pool.append((rules, labels))
 
     def _slicings(self, target: np.ndarray) -> Iterator[np.ndarray]:
         """Groups of even size along each of the columns that say most about the target."""
