@@ -16,6 +16,9 @@ _BAD_INPUT, _INTERRUPTED = 2, 130
 
 
 def main() -> NoReturn:
+    # partita brings its own threads. Those of BLAS would ignore --threads, and on a busy machine
+    # they spin on its small products, which made a default run four times as long.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     status = run(sys.argv[1:])
     if status == _BAD_INPUT:
         # If it was standard output that failed, Python would fail on it again as it exits.

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 Finding = tuple[str, str]
 
 _MOST_LEFT_OUT = 25
-_MOST_MEMBERS = 12
+_MOST_MEMBERS = 8
 # The usual reading of a mean silhouette and of an adjusted Rand index: the lowest value of each.
 _SEPARATION = [
     (0.7, "The clusters are very well separated"),

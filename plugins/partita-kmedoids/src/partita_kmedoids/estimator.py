@@ -1,6 +1,7 @@
 """The estimator: PAM on samples of the table, and the medoids as its whole state."""
 
 import math
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -48,27 +49,17 @@ class KMedoids(partita.Estimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> "KMedoids":
-        for name in ("n_clusters", "sample_size", "n_samples"):
-            if not isinstance(value := getattr(self, name), int | np.integer) or value < 1:
-                raise InputError(f"{name} must be a whole number from 1, not {value!r}")
-        if not self.n_clusters <= self.sample_size <= _MOST_SAMPLED:
-            raise InputError(f"sample_size must lie between n_clusters and {_MOST_SAMPLED:,}")
-        table = partita.as_table(X)
-        if not table.used:
-            raise InputError("the table has no column to cluster on")
-        self.features_ = [Feature.of(column) for column in table.used]
+        table = self._start(X)
         rng = np.random.default_rng(self.random_state)
-
-        def sample(size: int) -> np.ndarray:
-            rows = np.sort(rng.choice(len(table), min(size, len(table)), replace=False))
-            return cells(self.features_, table.take(rows))
-
-        judges = sample(_JUDGING_ROWS)
-        tries = self.n_samples if len(table) > self.sample_size else 1
-        found = [self._medoids(sample(self.sample_size)) for _ in range(tries)]
-        medoids = min(found, key=lambda each: self._nearest(judges, each)[1].sum())
-        sizes = np.bincount(self._nearest(judges, medoids)[0], minlength=len(medoids))
-        self.medoids_ = medoids[np.argsort(-sizes, kind="stable")]
+        judges = self._sample(table, _JUDGING_ROWS, rng)
+        found = []
+        for _ in range(self.n_samples if len(table) > self.sample_size else 1):
+            rows, apart = self._candidates(table, self.n_clusters, rng)
+            medoids = rows[pam(apart, self.n_clusters)]
+            labels, gaps = self._nearest(judges, medoids)
+            sizes = np.bincount(labels, minlength=len(medoids))
+            found.append((gaps.sum(), medoids[np.argsort(-sizes, kind="stable")]))
+        self.medoids_ = min(found, key=lambda each: each[0])[1]
         self.labels_, gaps = self._nearest(cells(self.features_, table), self.medoids_)
         self.scores_ = {"mean_gower": float(gaps.mean())}
         return self
@@ -78,11 +69,40 @@ class KMedoids(partita.Estimator):
             X = partita.as_table(X, {each.name: {"kind": each.kind} for each in self.features_})
         return self._nearest(cells(self.features_, X), self.medoids_)[0]
 
-    def _medoids(self, rows: np.ndarray) -> np.ndarray:
-        # A row with few cells seems near to everything, so rows with the most cells stand first.
+    def sweep(self, X: Any, ks: Sequence[int]) -> Iterator[tuple[int, np.ndarray]]:
+        """Labels for each k, to choose k by: one sample and its distances serve them all."""
+        table = self._start(X)
+        rows, apart = self._candidates(table, max(ks), np.random.default_rng(self.random_state))
+        everything = cells(self.features_, table)
+        for k in ks:
+            yield k, self._nearest(everything, rows[pam(apart, k)])[0]
+
+    def _start(self, X: Any) -> Table:
+        """Check the parameters and the table, and learn how each column counts."""
+        for name in ("n_clusters", "sample_size", "n_samples"):
+            if not isinstance(value := getattr(self, name), int | np.integer) or value < 1:
+                raise InputError(f"{name} must be a whole number from 1, not {value!r}")
+        if not self.n_clusters <= self.sample_size <= _MOST_SAMPLED:
+            raise InputError(f"sample_size must lie between n_clusters and {_MOST_SAMPLED:,}")
+        table = partita.as_table(X)
+        if not table.used:
+            raise InputError("the table has no column to cluster on")
+        self.features_ = [Feature.of(column) for column in table.used]
+        return table
+
+    def _sample(self, table: Table, size: int, rng: np.random.Generator) -> np.ndarray:
+        rows = np.sort(rng.choice(len(table), min(size, len(table)), replace=False))
+        return cells(self.features_, table.take(rows))
+
+    def _candidates(
+        self, table: Table, k: int, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """A sample's rows that may become medoids, and the distances between them."""
+        rows = self._sample(table, self.sample_size, rng)
+        # A row with few cells seems near to everything, so only the more complete half stands.
         gaps = np.isnan(rows).sum(axis=1)
-        rows = rows[gaps <= np.sort(gaps)[min(max(len(rows) // 2, self.n_clusters), len(rows) - 1)]]
-        return rows[pam(distances(self.features_, rows, rows), self.n_clusters)]
+        rows = rows[gaps <= np.sort(gaps)[min(max(len(rows) // 2, k), len(rows) - 1)]]
+        return rows, distances(self.features_, rows, rows)
 
     def _nearest(self, rows: np.ndarray, medoids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         labels, gaps = np.empty(len(rows), np.int32), np.empty(len(rows))

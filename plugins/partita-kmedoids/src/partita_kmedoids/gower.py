@@ -24,7 +24,9 @@ class Feature:
             span = float(len(column.categories) - 1) or 1.0
         elif column.kind != "category":
             present = column.values[~column.missing]
-            span = float(np.ptp(present) if len(present) else 0) or 1.0
+            span = (float(present.max()) - float(present.min()) if len(present) else 0) or 1.0
+            if span == np.inf:
+                raise InputError(f"the range of column {column.name!r} overflows; rescale it")
         return cls(column.name, column.kind, column.weight, span, list(column.categories))
 
     def read(self, table: Table) -> np.ndarray:
