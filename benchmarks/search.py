@@ -57,7 +57,10 @@ def seeding(name, n, d, k):
                 return Search(pool, relocate=False).seeds(summary, k, 0)
 
             seconds, seeds = timed(seed)
-    return {"seconds": seconds, "error": datasets.squared_error(X, seeds, kernels.nearest(X, seeds))}
+    return {
+        "seconds": seconds,
+        "error": datasets.squared_error(X, seeds, kernels.nearest(X, seeds)),
+    }
 
 
 def small(name):
@@ -98,7 +101,9 @@ def versus(title, contender, names):
     for n, d, k in BLOBS:
         results = [isolated(contender, name, n, d, k) for name in names]
         theirs = results[-1]
-        cells = (f"{duration(r['seconds'])}, {r['error'] / theirs['error'] - 1:+.2%}" for r in results)
+        cells = (
+            f"{duration(r['seconds'])}, {r['error'] / theirs['error'] - 1:+.2%}" for r in results
+        )
         row(f"{n:,} x {d}, k = {k}", *cells, f"{theirs['seconds'] / results[0]['seconds']:.1f}x")
 
 

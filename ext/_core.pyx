@@ -10,7 +10,7 @@ from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport INFINITY, fabs, frexp, ldexp, log, sqrt, sqrtf
 from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t, uintptr_t
-from libc.string cimport memcmp, memcpy, memset
+from libc.string cimport memcmp, memcpy, memset, strstr
 
 cimport cython
 
@@ -29,5 +29,6 @@ include "core/screen_tree.pxi"
 include "core/partition.pxi"
 include "core/lloyd.pxi"
 include "core/seeding.pxi"
+include "core/hartigan.pxi"
 include "core/relocation.pxi"
 include "core/pairs.pxi"

@@ -6,7 +6,9 @@ from hypothesis import settings
 ROOT = Path(__file__).resolve().parent.parent
 DATA = ROOT.parent / "shared" / "data"
 
-settings.register_profile("partita", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.register_profile(
+    "partita", derandomize=True, deadline=None, max_examples=50, database=None
+)
 settings.load_profile("partita")
 
 

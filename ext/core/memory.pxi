@@ -8,12 +8,18 @@ cdef inline Py_ssize_t round_up(Py_ssize_t size, Py_ssize_t multiple) noexcept n
     return parts(size, multiple) * multiple
 
 
-cdef void *address(array, Py_ssize_t itemsize, bytes formats, Py_ssize_t count) except? NULL:
-    """The data of a C-contiguous array of `count` items. The caller keeps the array alive."""
+cdef char NATIVE_ORDER = ord("<" if np.little_endian else ">")
+
+
+cdef void *address(array, Py_ssize_t itemsize, const char *formats, Py_ssize_t count) except? NULL:
+    """The data of an aligned, C-contiguous array of `count` items, which the caller keeps alive."""
     cdef Py_buffer view
     PyObject_GetBuffer(array, &view, PyBUF_C_CONTIGUOUS | PyBUF_FORMAT)
     cdef bint fits = (
-        view.itemsize == itemsize and view.len == itemsize * count and view.format in formats
+        view.itemsize == itemsize
+        and view.len == itemsize * count
+        and <uintptr_t>view.buf % itemsize == 0
+        and strstr(formats, view.format + (view.format[0] == NATIVE_ORDER)) != NULL
     )
     cdef void *data = view.buf
     PyBuffer_Release(&view)
@@ -44,16 +50,17 @@ cdef class Owner:
     cdef void *take(self, Py_ssize_t size) except NULL:
         """Uninitialised bytes that start a cache line and last as long as this object."""
         cdef void *start
+        size += PT_ALIGNMENT - 8  # both sources align to 8 bytes at least
         if size < 1 << 22:
-            block = PyBytes_FromStringAndSize(NULL, size + 64)
+            block = PyBytes_FromStringAndSize(NULL, size)
             start = PyBytes_AsString(block)
         else:  # NumPy asks for huge pages, which spares most of the page faults
-            block = np.empty(size + 64, np.uint8)
-            start = address(block, 1, b"B", size + 64)
+            block = np.empty(size, np.uint8)
+            start = address(block, 1, b"B", size)
         if self.allocations is None:
             self.allocations = []
         self.allocations.append(block)
-        return <void *>((<uintptr_t>start + 63) & ~<uintptr_t>63)
+        return <void *>((<uintptr_t>start + PT_ALIGNMENT - 1) & -<uintptr_t>PT_ALIGNMENT)
 
     cdef void *zeros(self, Py_ssize_t size) except NULL:
         return memset(self.take(size), 0, size)

@@ -70,6 +70,16 @@ cdef class Relocation(Owner):
             failures = 0 if self.try_move() > notable * total / self.k else failures + 1
             tries += 1
 
+    def exchanged(self, int sweeps):
+        """The centres after some sweeps of Hartigan's moves."""
+        labels = np.full(self.rows.n, -1, np.int32)
+        cdef int32_t *label = labels_of(labels, self.rows.n, self.k)
+        cdef Py_ssize_t cluster, slot
+        for cluster in range(self.k):
+            for slot in range(self.list_members(cluster, 0)):
+                label[self.members[slot]] = <int32_t>cluster
+        return exchange_rows(self.rows, self.grid, labels, self.k, sweeps)
+
     def split_neediest(self):
         """The centres with one more: the cluster that gains most from it is split in two."""
         cdef Py_ssize_t target = self.neediest()

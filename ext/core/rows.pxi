@@ -105,7 +105,7 @@ cdef class Rows(Owner):
         cdef Magnitudes job = Magnitudes.__new__(Magnitudes)
         cdef Py_ssize_t worker
         job.rows = self
-        job.plan(self.n, self.stride / 8, pool)
+        job.plan(self.n, 1 + self.stride / 8.0, pool)
         job.bounds = <double *>job.zeros(16 * job.workers)
         for worker in range(job.workers):
             job.bounds[2 * worker + 1] = INFINITY
@@ -132,6 +132,7 @@ cdef class Rows(Owner):
         cdef Errors job = Errors.__new__(Errors)
         result = np.empty(self.n)
         job.rows, job.out = self, doubles_of(result, self.n)
+        centers = np.array(centers, np.float64, order="C")
         job.centers = doubles_of(centers, max(len(centers), 1) * self.d)
         if labels is not None:
             job.labels = labels_of(labels, self.n, len(centers))

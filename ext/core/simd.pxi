@@ -3,6 +3,7 @@
 cdef extern from "simd/kernels.h" nogil:
     enum:
         PT_TILE, PT_SEGMENT, PT_DIRECT, PT_GROUP, PT_PAD, PT_CHUNK, PT_SEED_TILE, PT_PANEL
+        PT_ALIGNMENT
 
     ctypedef struct pt_rows:
         const char *data

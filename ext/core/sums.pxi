@@ -116,6 +116,7 @@ cdef class Sums(Owner):
 
     @parts.setter
     def parts(self, values):
+        values = np.array(values, np.float64, order="C")
         memcpy(self.totals, doubles_of(values, self.k * self.width), 8 * self.k * self.width)
 
     def means(self):

@@ -2,8 +2,7 @@
 #include <math.h>
 #include <string.h>
 #ifdef PT_EMULATED /* to test these kernels on a CPU that lacks the instructions */
-#define SIMDE_ENABLE_NATIVE_ALIASES
-#include <simde/x86/avx512.h>
+#include "emulated_avx512.h"
 #else
 #include <immintrin.h>
 #endif

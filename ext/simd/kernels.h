@@ -130,6 +130,13 @@ typedef struct {
 /* The index-th best table that this CPU can run, or null past the last. */
 const pt_kernels *pt_available(int index);
 
+/* Allocations start on a cache line, except where the slack would hide an overrun. */
+#ifdef PT_SANITIZED
+#define PT_ALIGNMENT 8
+#else
+#define PT_ALIGNMENT 64
+#endif
+
 #if defined(_MSC_VER) && !defined(__clang__)
 #include <intrin.h>
 #define PT_INLINE static __forceinline

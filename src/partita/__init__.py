@@ -20,7 +20,7 @@ _EXPORTS = {
     "algorithms.som": ["SOM"],
     "algorithms.esom": ["EvolutionarySOM"],
     "algorithms.rsom": ["RecursiveSOM"],
-    "algorithms.consensus": ["Consensus", "combine"],
+    "algorithms.consensus": ["Combiner", "Consensus", "combine"],
     "registry": ["load_plugin"],
     "pipeline": ["Comparison", "Model", "Result", "cluster", "compare", "explain", "load"],
 }
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from partita import metrics as metrics
     from partita.algorithms.base import Estimator as Estimator
     from partita.algorithms.cluster2 import Cluster2 as Cluster2
+    from partita.algorithms.consensus import Combiner as Combiner
     from partita.algorithms.consensus import Consensus as Consensus
     from partita.algorithms.consensus import combine as combine
     from partita.algorithms.esom import EvolutionarySOM as EvolutionarySOM

@@ -25,6 +25,7 @@ __all__ = [
     "adjusted_rand",
     "calinski_harabasz",
     "davies_bouldin",
+    "distinctness",
     "normalized_mutual_info",
     "silhouette",
     "silhouette_samples",
@@ -93,21 +94,38 @@ def silhouette_samples(X: Any, labels: Any, *, n_threads: int | None = None) -> 
         Extent.of(Rows(X), pool)
         rows = Rows(X[order].astype(np.float64, copy=False))
         own, other = cluster_distances(rows, codes[order], len(sizes), pool)
-    larger = np.maximum(own, other)
-    defined = (larger > 0) & (sizes[codes[order]] > 1)
     values = np.full(len(X), np.nan)
-    values[order] = np.divide(other - own, larger, out=np.zeros(len(own)), where=defined)
+    values[order] = _contrast(own, other, sizes[codes[order]] > 1)
     return values
 
 
 def calinski_harabasz(X: Any, labels: Any, *, n_threads: int | None = None) -> float:
     """Variance between clusters over variance within them. Higher is better."""
     X, codes, sizes = _clustered(X, labels)
+    ratio = _variance_ratio(sizes, *_fit(X, codes, len(sizes), n_threads))
+    return float(ratio * (sizes.sum() - len(sizes))) if ratio < np.inf else 1.0
+
+
+def distinctness(X: Any, labels: Any, *, n_threads: int | None = None) -> float:
+    """How well clusters stand apart and account for the data. Higher is better.
+
+    This is the silhouette with distances to cluster means, times the sixth root of the variance
+    between clusters over that within, per cluster after the first. The silhouette alone settles
+    for a few far groups that have groups inside; the variance ratio alone picks k = 2 among many
+    columns and the largest k on one. Takes time in proportion to rows times clusters.
+    """
+    X, codes, sizes = _clustered(X, labels)
     means, errors = _fit(X, codes, len(sizes), n_threads)
-    n, k, within = sizes.sum(), len(sizes), errors.sum()
-    offsets = means - np.average(means, axis=0, weights=sizes)
-    between = (sizes * (offsets**2).sum(axis=1)).sum()
-    return float(between / within * (n - k) / (k - 1)) if within > 0 else 1.0
+    total, step = 0.0, 1 + (1 << 18) // len(sizes)
+    with BlockPool(n_threads) as pool:
+        for start in range(0, len(X), step):
+            part, own = codes[start : start + step], np.sqrt(errors[start : start + step])
+            apart = distances(X[start : start + step], means, pool)
+            apart[np.arange(len(part)), part] = np.inf
+            other = apart.min(axis=1)
+            counted = (part >= 0) & (sizes[part] > 1)
+            total += _contrast(own, other, counted).sum()
+    return float(total / sizes.sum() * min(_variance_ratio(sizes, means, errors), 1e30) ** (1 / 6))
 
 
 def davies_bouldin(X: Any, labels: Any, *, n_threads: int | None = None) -> float:
@@ -121,6 +139,17 @@ def davies_bouldin(X: Any, labels: Any, *, n_threads: int | None = None) -> floa
         apart[apart == 0] = np.inf
         worst.append(((spreads[start : start + 256, None] + spreads) / apart).max(axis=1))
     return float(np.concatenate(worst).mean())
+
+
+def _contrast(own: np.ndarray, other: np.ndarray, counted: np.ndarray) -> np.ndarray:
+    larger = np.maximum(own, other)
+    return np.divide(other - own, larger, out=np.zeros(len(own)), where=counted & (larger > 0))
+
+
+def _variance_ratio(sizes: np.ndarray, means: np.ndarray, errors: np.ndarray) -> float:
+    offsets = means - np.average(means, axis=0, weights=sizes)
+    between, within = (sizes * (offsets**2).sum(axis=1)).sum(), errors.sum()
+    return between / within / (len(sizes) - 1) if within > 0 else np.inf
 
 
 def _fit(X: np.ndarray, codes: np.ndarray, k: int, n_threads: int | None) -> tuple[np.ndarray, ...]:

@@ -7,17 +7,20 @@ search takes the same time however many there are.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from math import comb
 
 import numpy as np
 
 from partita import events
-from partita.kernels import BlockPool, Extent, Lloyd, Partition, Relocation, Rows, seed_rows
+from partita.kernels import BlockPool, Extent, Grid, Lloyd, Partition, Relocation, Rows, seed_rows
 
 # Rows in a summary and rows that seeding reads: at least the first, and the second per cluster.
 SUMMARY_ROWS, SUMMARY_ROWS_PER_CLUSTER = 16_384, 32
 SEEDING_ROWS, SEEDING_ROWS_PER_CLUSTER = 4096, 8
-# Moves that fail in a row before the search ends: so many for each cluster, up to a limit.
-PATIENCE_PER_CLUSTER, MOST_PATIENCE = 3, 30
+# Moves that fail in a row before the search ends: one for each pair of clusters, up to this.
+MOST_PATIENCE = 30
+# Cycles to spend on moving single rows, which only pays where clusters have few.
+EXCHANGE_WORK = 3_000_000
 
 
 class Summariser:
@@ -71,7 +74,9 @@ class Search:
             seed = (self.seed + restart * 0x9E3779B97F4A7C15) % 2**64
             centers = self.seeds(summary, k, seed) if start is None else start
             if self.relocate:
-                centers = self.improved(summary, centers, seed).centers
+                relocation = self.improved(summary, centers, seed)
+                sweeps = 0 if self.spherical else EXCHANGE_WORK // (summary.n * k * (summary.d + 8))
+                centers = relocation.exchanged(min(sweeps, 5)) if sweeps else relocation.centers
             if self.n_init == 1:
                 return centers
             centers, labels = self.converged(summary, centers)
@@ -91,9 +96,9 @@ class Search:
         return summary.X[seed_rows(summary, k, seed, self.pool)]
 
     def converged(
-        self, rows: Rows, centers: np.ndarray, max_iter: int | None = None
+        self, rows: Rows, centers: np.ndarray, max_iter: int | None = None, grid: Grid | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
-        partition = Partition(rows, len(centers), Extent.of(rows).grid(), self.pool)
+        partition = Partition(rows, len(centers), grid or Extent.of(rows).grid(), self.pool)
         lloyd = Lloyd(partition, centers, False, self.spherical)
         lloyd.run(min(self.max_iter, max_iter or self.max_iter), 0)
         return lloyd.centers, partition.labels
@@ -101,11 +106,11 @@ class Search:
     def improved(
         self, summary: Rows, centers: np.ndarray, seed: int, patience: int | None = None
     ) -> Relocation:
-        centers, labels = self.converged(summary, centers, 30)
         grid = Extent.of(summary).grid()
+        centers, labels = self.converged(summary, centers, 30, grid)
         relocation = Relocation(summary, grid, centers, labels, seed, self.max_iter, self.spherical)
         if patience is None:
-            patience = min(PATIENCE_PER_CLUSTER * (len(centers) - 1), MOST_PATIENCE)
+            patience = min(max(4, 1 + comb(len(centers), 2)), MOST_PATIENCE)
         # A gain under what one row adds to a cluster's error is as likely to be the sample's.
         relocation.improve(patience, 4 * len(centers) / summary.n)
         return relocation

@@ -35,7 +35,7 @@ def choose_k(
     data: Any,
     matrix: Callable[[], np.ndarray] | None = None,
     max_clusters: int = 10,
-    criterion: str = "calinski_harabasz",
+    criterion: str = "distinctness",
     weights: np.ndarray | None = None,
 ) -> KChoice:
     """Score k from 2 to ``max_clusters`` on a sample, and take the best; the smaller on a tie.
@@ -43,13 +43,13 @@ def choose_k(
     ``data`` is what the estimator fits, and ``matrix`` gives its numbers if that is a table.
     """
     max_clusters = whole("max_clusters", max_clusters, 2, MAX_CANDIDATES)
+    X = data if matrix is None else matrix()
     judge = registry.criterion(criterion)
     if judge.judges != "partition":
         options = ", ".join(registry.criteria("partition"))
         raise InputError(f"{criterion!r} judges rules, so it cannot choose k; use one of {options}")
     seed = seed_of(getattr(estimator, "random_state", 0))
     threads = getattr(estimator, "n_threads", None)
-    X = data if matrix is None else matrix()
     size = max(SAMPLE_ROWS, SAMPLE_ROWS_PER_CLUSTER * max_clusters)
     index = sample_rows(X, size, seed, threads, weights)
     X, sample = X[index], data[index] if isinstance(data, np.ndarray) else data.take(index)
@@ -69,7 +69,10 @@ def choose_k(
             if not np.isnan(score):
                 curve[k] = score
     best, *others = sorted(curve, key=lambda k: (-sign * curve[k], k)) or [2]
-    structured = distinct < len(X) if best == distinct else has_structure(X, best, seed)
+    if best == distinct:
+        structured = distinct < len(X)
+    else:  # structure may lie in more groups than were chosen
+        structured = any(has_structure(X, k, seed) for k in sorted({best, *others[:1], ks[-1]}))
     return KChoice(best, criterion, curve, others[0] if others else None, structured)
 
 

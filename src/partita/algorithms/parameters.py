@@ -11,15 +11,17 @@ from partita.kernels.matrix import LARGEST
 
 MAX_CLUSTERS = 100_000
 
+_WHOLE, _REAL, _FLAG = (int, Integral), (float, Real), (bool, np.bool_)  # the quick test first
+
 
 def whole(name: str, value: Any, low: int, high: int = 2**31 - 1) -> int:
-    if isinstance(value, bool) or not isinstance(value, int | Integral) or not low <= value <= high:
+    if isinstance(value, bool) or not isinstance(value, _WHOLE) or not low <= value <= high:
         raise InputError(f"{name} must be a whole number from {low} to {high:,}, not {value!r}")
     return int(value)
 
 
 def real(name: str, value: Any, low: float, high: float = LARGEST**2) -> float:
-    if isinstance(value, bool) or not isinstance(value, float | Real) or not low <= value <= high:
+    if isinstance(value, bool) or not isinstance(value, _REAL) or not low <= value <= high:
         span = f"of at least {low:g}" if high == LARGEST**2 else f"from {low:g} to {high:g}"
         raise InputError(f"{name} must be a number {span}, not {value!r}")
     return float(value)
@@ -32,7 +34,7 @@ def choice(name: str, value: Any, options: Sequence[str]) -> str:
 
 
 def flag(name: str, value: Any) -> bool:
-    if not isinstance(value, bool | np.bool_):
+    if not isinstance(value, _FLAG):
         raise InputError(f"{name} must be true or false, not {value!r}")
     return bool(value)
 
@@ -56,7 +58,7 @@ def numbers(name: str, value: Any, shape: Sequence[int | None]) -> np.ndarray:
 
 def seed_of(random_state: Any) -> int:
     """A seed below 2**63 from an integer, from a NumPy generator or, for None, from the system."""
-    if isinstance(random_state, int | Integral):
+    if isinstance(random_state, _WHOLE):
         return whole("random_state", random_state, 0, 2**64 - 1) % 2**63
     if random_state is None:
         random_state = np.random.default_rng()

@@ -26,7 +26,7 @@ def has_structure(X: np.ndarray, k: int, seed: int) -> bool:
         noises = (rng.random(points.shape) * points.std(axis=0) for _ in range(REFERENCES))
         expected = np.mean([_unexplained(noise, k, search) for noise in noises])
         # On noise, the logarithm of this ratio has a standard deviation of about 1 / sqrt(n).
-        margin = 0.03 + 2.5 / np.sqrt(len(points))
+        margin = 0.03 + 2.5 / np.sqrt(len(points) - k) + k / len(points)
         return bool(_unexplained(points, k, search) < expected * np.exp(-margin))
 
 

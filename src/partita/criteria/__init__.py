@@ -8,6 +8,7 @@ from partita.hookspecs import hookimpl
 @hookimpl
 def partita_criteria(register: Callable[..., None]) -> None:
     for name, higher_is_better in [
+        ("distinctness", True),
         ("silhouette", True),
         ("calinski_harabasz", True),
         ("davies_bouldin", False),

@@ -118,8 +118,7 @@ class Extent(NamedTuple):
             )
         if rows.weights is None:
             return cls(rows.n, largest, smallest, 1.0, 1.0)
-        lightest = rows.weights.min(where=rows.weights > 0, initial=np.inf)
-        return cls(rows.n, largest, smallest, rows.weights.max(), lightest)
+        return cls(rows.n, largest, smallest, *Rows(rows.weights[:, None]).magnitudes(pool))
 
     def merged(self, other: "Extent") -> "Extent":
         return Extent(

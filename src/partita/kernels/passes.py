@@ -6,7 +6,7 @@ import numpy as np
 
 from partita.kernels import _core
 from partita.kernels._core import Partition, Rows, Sums
-from partita.kernels.matrix import Extent, as_matrix, refuse_values
+from partita.kernels.matrix import Extent, as_matrix, as_weights, refuse_values
 from partita.kernels.pool import BlockPool
 
 Threads = int | BlockPool | None
@@ -17,7 +17,7 @@ def _opened(threads: Threads) -> AbstractContextManager[BlockPool]:
 
 
 def _doubles(values: np.ndarray) -> np.ndarray:
-    return np.ascontiguousarray(values, np.float64)
+    return np.array(values, np.float64, order="C")  # small, and aligned wherever it came from
 
 
 def nearest(X: np.ndarray, centers: np.ndarray, n_threads: Threads = None) -> np.ndarray:
@@ -37,8 +37,8 @@ def squared_errors(
 ) -> np.ndarray:
     """Each row's squared distance from its centre; 0 for label -1."""
     with _opened(n_threads) as pool:
-        labels = np.ascontiguousarray(labels, np.int32)
-        return Rows(as_matrix(X)).errors(_doubles(centers), labels, pool)
+        labels = np.require(labels, np.int32, "CA")
+        return Rows(as_matrix(X)).errors(centers, labels, pool)
 
 
 def distances(X: np.ndarray, points: np.ndarray, n_threads: Threads = None) -> np.ndarray:
@@ -58,9 +58,9 @@ def group_means(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each group's float64 mean (zero if it is empty) and weight, the same in any row order."""
     with _opened(n_threads) as pool:
-        rows = Rows(as_matrix(X), None if weights is None else _doubles(weights))
+        rows = Rows(as_matrix(X), as_weights(weights, len(X)))
         sums = Sums(Extent.of(rows, pool).grid(), k, rows.d)
-        sums.add_rows(rows, np.ascontiguousarray(labels, np.int32), 1, pool)
+        sums.add_rows(rows, np.require(labels, np.int32, "CA"), 1, pool)
     return sums.means()
 
 

@@ -44,7 +44,7 @@ def iterate(
 
 def _variance(blocks: Blocks, source: Source) -> float:
     means, masses = source.sums.means()
-    mean = np.average(means, axis=0, weights=masses)[None]
+    mean = (means * (masses / masses.sum())[:, None]).sum(axis=0, keepdims=True)
     return blocks.fold(partial(_scatter, mean), add) / masses.sum() / mean.size
 
 

@@ -71,7 +71,7 @@ class KMeans(MatrixEstimator):
         trim: float = 0.0,
         relocate: bool = True,
         max_clusters: int = 10,
-        k_criterion: str = "calinski_harabasz",
+        k_criterion: str = "distinctness",
         random_state: Any = 0,
         n_threads: int | None = None,
     ) -> None:
@@ -104,9 +104,16 @@ class KMeans(MatrixEstimator):
         Earlier rows take part as their centres, with their weights. Centres can still merge and
         move, so a sorted stream does nearly as well as a shuffled one.
         """
-        if not hasattr(self, "cluster_centers_"):
+        if hasattr(self, "cluster_centers_"):
+            X = self._predict_input(X)
+            dtype = self.cluster_centers_.dtype
+        elif self.n_clusters == "auto" or self.trim or not isinstance(self.init, str):
             return self.fit(X, sample_weight=sample_weight)
-        X = self._predict_input(X)
+        else:  # a first batch may have fewer rows than there will be clusters
+            X = self._fit_input(X)
+            dtype, self._k = X.dtype, whole("n_clusters", self.n_clusters, 1, MAX_CLUSTERS)
+            self._centers, self._masses, self._reach = X[:0].astype(float), np.empty(0), np.inf
+            self.k_choice_ = None
         weights = as_weights(sample_weight, len(X))
         batch = as_rows(X, self._spherical, weights)
         if self._reach < np.inf:
@@ -120,7 +127,7 @@ class KMeans(MatrixEstimator):
                 summary = Summariser(rows, search.seed, pool).draw(summary_size(self._k))
                 start = search.best(summary, self._k, start if len(start) == self._k else None)
             fit = fit_from(data, start, search.max_iter, self.tol, 0)
-        self._keep(fit._replace(reach=self._reach), self.cluster_centers_.dtype)
+        self._keep(fit._replace(reach=self._reach), dtype, complete=False)
         self.labels_, self.inertia_ = self.predict(X), -self.score(X, None, sample_weight)
         return self
 
@@ -312,8 +319,8 @@ class KMeans(MatrixEstimator):
             labels[rows.weights == 0] = -1
         return labels
 
-    def _keep(self, fit: Fit, dtype: np.dtype) -> Self:
-        if (found := np.count_nonzero(fit.masses)) < self._k:
+    def _keep(self, fit: Fit, dtype: np.dtype, complete: bool = True) -> Self:
+        if complete and (found := np.count_nonzero(fit.masses)) < self._k:
             warnings.warn(
                 f"only {found} of the {self._k} clusters asked for have rows: there are too few "
                 "distinct rows, or too few iterations",

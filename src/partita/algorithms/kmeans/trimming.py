@@ -65,4 +65,6 @@ def _suspects(search: Search, summary: Rows, k: int, share: float) -> np.ndarray
     masses = np.bincount(nearest(summary.X, probes, search.pool), summary.weights, len(probes))
     probes = probes[masses >= masses.mean() / 3].astype(np.float64)
     errors = summary.errors(probes, nearest(summary.X, probes, search.pool))
-    return errors > reach_of(errors, summary.weights, share)
+    # A probe is no witness for itself.
+    suspects = (errors > reach_of(errors, summary.weights, share)) | (errors == 0)
+    return suspects if (~suspects).sum() >= k else np.zeros(summary.n, bool)
