@@ -19,3 +19,5 @@ CONVERSION(emulated_cvtepi32_ps, __m512, __m512i, float, int32_t)
 #undef _mm512_cvtepi32_ps
 #define _mm512_cvtps_pd emulated_cvtps_pd
 #define _mm512_cvtepi32_ps emulated_cvtepi32_ps
+#undef _mm512_madd_epi16 /* its alias has the wrong arguments in SIMDe 0.7 */
+#define _mm512_madd_epi16 simde_mm512_madd_epi16
