@@ -277,10 +277,15 @@ def criteria(judges: str | None = None) -> dict[str, Criterion]:
     return {name: each for name, each in found.items() if judges in (None, each.judges)}
 
 
+def _unknown(what: str, name: str, known: dict[str, Any]) -> InputError:
+    """A plugin that failed may be why the name is unknown, so the error tells of it."""
+    return InputError("; ".join(map(str, [unknown(what, name, known), *failures()])))
+
+
 def entry(name: str) -> Algorithm:
     found = _registry().algorithms
     if not isinstance(name, str) or name not in found:
-        raise unknown("algorithm", name, found)
+        raise _unknown("algorithm", name, found)
     return found[name]
 
 
@@ -292,7 +297,7 @@ def algorithm(name: str) -> type:
 def criterion(name: str) -> Criterion:
     found = _registry().criteria
     if not isinstance(name, str) or name not in found:
-        raise unknown("criterion", name, found)
+        raise _unknown("criterion", name, found)
     return found[name]
 
 

@@ -113,6 +113,9 @@ def scratch(tmp_path_factory):
 def test_any_damage_is_refused_or_harmless(scratch, path, data):
     file, table = scratch
     document = json.loads(path.read_text())
+    if "parameters" in document and data.draw(st.integers(0, 5)) == 5:
+        name = data.draw(st.sampled_from(list(registry.entry(document["algorithm"]).parameters)))
+        document["parameters"][name] = data.draw(JUNK)
     for _ in range(data.draw(st.integers(1, 2))):
         damage(document, data.draw)
     file.write_text(json.dumps(document))

@@ -111,8 +111,10 @@ def test_plots_draw_on_the_axes_given():
             plot(result, ax)
 
 
-def test_a_comparison_shows_in_a_notebook(penguins):
-    page = Page(partita.compare(penguins, ["kmeans", "rules"], k=3)._repr_html_())
+def test_a_comparison_shows_whole_in_a_narrow_terminal_and_a_notebook(penguins):
+    comparison = partita.compare(penguins, ["kmeans", "rules"], k=3, truth="species")
+    assert set(report.text(comparison, width=50).split()) == set(str(comparison).split())
+    page = Page(comparison._repr_html_())
     assert all(word in page.text for word in ("kmeans", "rules", "silhouette"))
 
 

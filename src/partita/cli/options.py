@@ -57,12 +57,10 @@ def _load_plugins(
 
 
 def warn_of_failed_plugins(needed: str | None = None) -> None:
-    """One line for each failure, or one error if a failure may be why ``needed`` is unknown."""
-    failures = registry.failures()
-    if failures and needed is not None and needed not in registry.algorithms():
-        raise click.ClickException(f"no algorithm {needed!r}; " + "; ".join(map(str, failures)))
-    for failure in failures:
-        complain("warning", str(failure))
+    """One line for each failure, unless the error for an unknown ``needed`` is about to tell."""
+    if needed is None or needed in registry.algorithms():
+        for failure in registry.failures():
+            complain("warning", str(failure))
 
 
 file = click.argument("file")

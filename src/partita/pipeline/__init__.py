@@ -5,10 +5,9 @@ from partita.pipeline.comparison import Comparison, compare
 from partita.pipeline.explanation import explain
 from partita.pipeline.fitting import cluster
 from partita.pipeline.model import Model, load
-from partita.pipeline.result import Cluster, Result
+from partita.pipeline.result import Result
 
 __all__ = [
-    "Cluster",
     "Combination",
     "Comparison",
     "Model",

@@ -118,8 +118,9 @@ class Data:
         size = min(_SCORED_ROWS, math.isqrt(int(_SCORED_WORK / len(self.table.used))))
         rows = sample_rows(len(self.table), size)
         sample = self.table.take(rows)
-        # Scales of its own: a method on tables then never pays for those of every row.
-        return rows, Encoder.fit(sample, self.scale).transform(sample)
+        # A method on tables has had no use for the scales of every row, and does not pay for them.
+        encoder = vars(self).get("encoder") or Encoder.fit(sample, self.scale)
+        return rows, encoder.transform(sample)
 
     def check_output(self, path: str | os.PathLike[str]) -> None:
         check_outputs([path], [self.source.path, self.options.get("schema")])

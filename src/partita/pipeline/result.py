@@ -29,6 +29,7 @@ from partita.table import OutlyingCell, Table, outlying_cells
 if TYPE_CHECKING:
     from partita.algorithms.choose_k import KChoice
     from partita.concepts import Rule
+    from partita.pipeline.clusters import Cluster, DescribingRule
 
 
 @dataclass(frozen=True)
@@ -38,56 +39,6 @@ class Fit:
     algorithm: registry.Algorithm
     estimator: Any
     predictor: ByEstimator | ByNearestMean
-
-
-@dataclass(frozen=True)
-class Cluster:
-    label: int
-    #: What the labelling that was explained calls it; otherwise the label as text.
-    name: str
-    size: int
-    rule: "Rule"
-    #: The share of the rows that satisfy the rule which are in the cluster.
-    precision: float
-    #: The share of the cluster's rows that satisfy the rule.
-    coverage: float
-    #: Short phrases on what else sets the cluster apart.
-    typical: tuple[str, ...]
-    #: Each column's mean or most frequent category, in the table's own units.
-    center: Center
-
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "label": self.label,
-            "name": self.name,
-            "size": self.size,
-            "rule": str(self.rule),
-            "sql": self.rule.sql,
-            "precision": self.precision,
-            "coverage": self.coverage,
-            "complexes": self.rule.complexes,
-            "typical": list(self.typical),
-            "center": self.center,
-        }
-
-
-@dataclass(frozen=True, repr=False)
-class Description:
-    """A rule that only describes a cluster, and so is never shown without how well it does."""
-
-    rule: "Rule"
-    precision: float
-    coverage: float
-
-    def __str__(self) -> str:
-        return f"{self.rule} (precision {self.precision:.0%}, coverage {self.coverage:.0%})"
-
-    __repr__ = __str__
-
-    def __getattr__(self, name: str) -> Any:
-        if name in ("sql", "complexes", "columns", "covers"):
-            return getattr(self.rule, name)
-        raise AttributeError(name)
 
 
 class Result:
@@ -153,16 +104,17 @@ class Result:
         return positions[self._table_labels]
 
     @cached_property
-    def rules(self) -> Sequence["Rule | Description"]:
+    def rules(self) -> Sequence["Rule | DescribingRule"]:
         """One rule for each cluster. One that only describes has a precision and a coverage."""
         if self.rule_based:
             return [self.estimator.rules_[label] for label in self.sizes]
         from partita.concepts import Rule, describe
+        from partita.pipeline.clusters import DescribingRule
 
         events.progress("describing the clusters", 0)
         found = describe(self.table, self.codes) if self.table.used and self.k else []
-        described = [Description(d.rule, float(d.precision), float(d.coverage)) for d in found]
-        return described + [Description(Rule(()), 0.0, 0.0)] * (self.k - len(described))
+        described = [DescribingRule(d.rule, float(d.precision), float(d.coverage)) for d in found]
+        return described + [DescribingRule(Rule(()), 0.0, 0.0)] * (self.k - len(described))
 
     @cached_property
     def centers(self) -> list[Center]:
@@ -173,10 +125,13 @@ class Result:
         return centers(self.table, self.codes, self.k, skip)
 
     @cached_property
-    def clusters(self) -> list[Cluster]:
+    def clusters(self) -> list["Cluster"]:
         from partita.concepts import typical
+        from partita.pipeline.clusters import Cluster, DescribingRule
 
-        fits = [r if isinstance(r, Description) else Description(r, 1.0, 1.0) for r in self.rules]
+        fits = [
+            r if isinstance(r, DescribingRule) else DescribingRule(r, 1.0, 1.0) for r in self.rules
+        ]
         phrases = []
         if self.table.used and self.k:
             phrases = typical(self.table, self.codes, [fit.rule for fit in fits])

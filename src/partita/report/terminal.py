@@ -8,6 +8,7 @@ from functools import singledispatch
 from typing import Any
 
 import numpy as np
+from rich.cells import cell_len
 from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
@@ -57,11 +58,22 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[object]], align: str) 
     table = Table(box=None, pad_edge=False, show_header=any(header), header_style="")
     for name, letter in zip(header, align, strict=True):
         justify: Any = "right" if letter == "r" else "left"
-        title = Text("\n").join(_plain(line, "bold") for line in name.split("\n"))
+        title = _plain(name, "bold")
         table.add_column(title, justify=justify, no_wrap=letter != "w", overflow="fold")
     for row in rows:
         table.add_row(*(cell if isinstance(cell, Text) else _plain(cell) for cell in row))
     return table
+
+
+def _side_by_side(rows: Sequence[Sequence[str]], width: int) -> list[list[int]]:
+    """The columns in groups that fit the width, each led by the first, so that none is cut."""
+    sizes = [max(map(cell_len, column)) + 2 for column in zip(*rows, strict=True)]
+    groups = [[0, 1]]
+    for column in range(2, len(sizes)):
+        if sum(sizes[c] for c in groups[-1]) + sizes[column] - 2 > width:
+            groups.append([0])
+        groups[-1].append(column)
+    return groups
 
 
 def _findings(found: Iterable[findings.Finding]) -> Table:
@@ -131,8 +143,7 @@ def _centers(result: Result, width: int) -> Blocks:
         [shortened(name, 32), *(shortened(t, 24) for t in apart([c.center[name] for c in shown]))]
         for name in names[:_MOST_COLUMNS]
     ]
-    ends = np.cumsum(np.max([[len(cell) + 2 for cell in row] for row in rows], axis=0)) - 2
-    fitting = max(int(np.sum(ends <= width)) - 1, 1)
+    fitting = len(_side_by_side(rows, width)[0]) - 1
     header, *body = (row[: fitting + 1] for row in rows)
     yield _table(header, body, "w" + "r" * fitting)
     if result.k > fitting or len(names) > len(body):
@@ -158,13 +169,13 @@ def _curve(choice: Any) -> Table:
 def _comparison(comparison: Comparison, width: int) -> Blocks:
     yield _title(comparison.data, count(comparison.data.n_rows, "row"))
     header, rows, best = tables.comparison(comparison)
-    if sum(max(len(name), 5) + 2 for name in header) > width:
-        header = [name.replace("_", "\n", 1) for name in header]
     marked = [
         [_plain(cell, "bold green" * ((r, c) in best)) for c, cell in enumerate(row)]
         for r, row in enumerate(rows)
     ]
-    yield _table(header, marked, "l" + "r" * (len(header) - 1))
+    for group in _side_by_side([header, *rows], width):
+        part = ([row[c] for c in group] for row in marked)
+        yield _table([header[c] for c in group], part, "l" + "r" * (len(group) - 1))
     failed = [(run.algorithm, run.error) for run in comparison.runs if run.error]
     notes = [("Note", note) for note in comparison.data.table.notes]
     yield _findings(failed + findings.left_out(comparison.data) + notes)
