@@ -35,7 +35,7 @@ cdef class Distances(Job):
                         (<float *>self.out)[(first + lane) * k + j] = found[j * PT_PANEL + lane]
 
 
-def distances(Rows rows not None, points, pool=None):
+def pair_distances(Rows rows not None, points, pool=None):
     """The (n, k) distances, computed in float64 and stored in the rows' own type."""
     cdef Distances job = Distances.__new__(Distances)
     cdef Py_ssize_t k = len(points)

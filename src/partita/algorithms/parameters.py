@@ -11,7 +11,9 @@ from partita.kernels.matrix import LARGEST
 
 MAX_CLUSTERS = 100_000
 
-_WHOLE, _REAL, _FLAG = (int, Integral), (float, Real), (bool, np.bool_)  # the quick test first
+# The built-in type comes first, as testing for it is far quicker.
+_WHOLE: Any = (int, Integral)
+_REAL: Any = (float, Real)
 
 
 def whole(name: str, value: Any, low: int, high: int = 2**31 - 1) -> int:
@@ -34,7 +36,7 @@ def choice(name: str, value: Any, options: Sequence[str]) -> str:
 
 
 def flag(name: str, value: Any) -> bool:
-    if not isinstance(value, _FLAG):
+    if not isinstance(value, (bool, np.bool_)):
         raise InputError(f"{name} must be true or false, not {value!r}")
     return bool(value)
 

@@ -73,7 +73,7 @@ def as_weights(weights: Any, n: int) -> np.ndarray | None:
         )
     if not values.any():
         raise InputError("sample_weight is all zero; at least one weight must be non-zero")
-    return np.require(values, requirements="CA")
+    return np.require(values, requirements=["C", "A"])
 
 
 def refuse_values(X: np.ndarray, name: str = "X", first_row: int = 0) -> NoReturn:

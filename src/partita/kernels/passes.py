@@ -4,8 +4,7 @@ from contextlib import AbstractContextManager, nullcontext
 
 import numpy as np
 
-from partita.kernels import _core
-from partita.kernels._core import Partition, Rows, Sums
+from partita.kernels._core import Partition, Rows, Sums, pair_distances
 from partita.kernels.matrix import Extent, as_matrix, as_weights, refuse_values
 from partita.kernels.pool import BlockPool
 
@@ -37,7 +36,7 @@ def squared_errors(
 ) -> np.ndarray:
     """Each row's squared distance from its centre; 0 for label -1."""
     with _opened(n_threads) as pool:
-        labels = np.require(labels, np.int32, "CA")
+        labels = np.require(labels, np.int32, ["C", "A"])
         return Rows(as_matrix(X)).errors(centers, labels, pool)
 
 
@@ -46,7 +45,7 @@ def distances(X: np.ndarray, points: np.ndarray, n_threads: Threads = None) -> n
     with _opened(n_threads) as pool:
         rows = Rows(as_matrix(X))
         Extent.of(rows, pool)
-        return _core.distances(rows, _doubles(points), pool)
+        return pair_distances(rows, _doubles(points), pool)
 
 
 def group_means(
@@ -60,7 +59,7 @@ def group_means(
     with _opened(n_threads) as pool:
         rows = Rows(as_matrix(X), as_weights(weights, len(X)))
         sums = Sums(Extent.of(rows, pool).grid(), k, rows.d)
-        sums.add_rows(rows, np.require(labels, np.int32, "CA"), 1, pool)
+        sums.add_rows(rows, np.require(labels, np.int32, ["C", "A"]), 1, pool)
     return sums.means()
 
 

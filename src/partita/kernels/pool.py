@@ -41,7 +41,7 @@ class BlockPool:
                 f"n_threads must be None or a whole number from 1 to {MAX_THREADS}, "
                 f"not {n_threads!r}"
             )
-        self._size = n_threads
+        self._size: int | None = n_threads
         self._executor: ThreadPoolExecutor | None = None
 
     def __enter__(self) -> Self:

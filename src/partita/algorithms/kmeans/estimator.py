@@ -60,6 +60,8 @@ class KMeans(MatrixEstimator):
         The weighted sum of squared distances, or of one less the cosine, over clustered rows.
     """
 
+    cluster_centers_: np.ndarray
+
     def __init__(
         self,
         n_clusters: int | str = 8,
@@ -206,8 +208,9 @@ class KMeans(MatrixEstimator):
         choice("metric", self.metric, ("euclidean", "cosine"))
         dtype = np.dtype(choice("dtype", state.get("dtype"), ("float32", "float64")))
         centers = _fitting(numbers("centers", state.get("centers"), (None, None)), dtype, "centers")
-        masses = numbers("weights", state.get("weights"), (len(centers),))
-        self._masses = as_weights(masses, len(centers))
+        self._masses = numbers("weights", state.get("weights"), (len(centers),))
+        if self._masses.min() < 0:
+            raise InputError("weights must not be negative")
         reach = state.get("squared_reach")
         self._reach = np.inf if reach is None else real("squared_reach", reach, 0, 1e300)
         self.inertia_ = real("inertia", state.get("inertia"), 0, 1e308)
