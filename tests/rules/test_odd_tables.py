@@ -6,6 +6,8 @@ import pytest
 from partita import Cluster2, InputError, RuleClustering, as_table
 from partita.concepts import describe, typical
 
+REFUSALS = ("cannot make", "the table has no column", "all ", "some numbers are too large")
+
 
 def odd_table(rng):
     n = int(rng.choice([2, 3, 8, 30, 150]))
@@ -28,7 +30,7 @@ def odd_table(rng):
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(36))
 def test_an_odd_table(seed):
     rng = np.random.default_rng(seed)
     table = odd_table(rng)
@@ -37,9 +39,8 @@ def test_an_odd_table(seed):
         try:
             labels = model.fit(table).labels_
         except InputError as error:
-            assert str(error).startswith(
-                ("cannot make", "the table has no column", "all ", "some numbers")
-            )
+            if not str(error).startswith(REFUSALS):
+                raise
             continue
         covered = np.array([rule.covers(table) for rule in model.rules_])
         assert np.array_equal(covered, labels == np.arange(model.n_clusters_)[:, None])

@@ -62,6 +62,16 @@ def test_missing_cells_are_named_only_where_they_occur():
     assert complete.predict({"y": [None, 1]}).tolist() == [-1, 0]
 
 
+def test_a_row_with_no_numbers_goes_where_its_categories_belong():
+    rng = np.random.default_rng(0)
+    group = np.arange(90) % 3
+    table = {f"x{j}": 10 * group + rng.normal(size=90) for j in range(4)}
+    for cells in table.values():
+        cells[:3] = np.nan
+    model = RuleClustering(3).fit(table | {"kind": np.array(list("abc"))[group]})
+    assert adjusted_rand(group, model.labels_) == 1
+
+
 def test_mixed_values_in_a_category_column():
     model = RuleClustering(3).fit({"c": ["red", "red", 7, 7, None, float("nan")]})
     assert sorted(texts(model)) == ["c = 7", "c = red", "c is missing"]

@@ -3,6 +3,9 @@
 Within a cluster, categories are independent and numbers are Gaussian with one covariance for all
 clusters. Sharing the covariance lets correlated columns count once, and leaves no cluster a way
 to shrink onto a few stray rows.
+
+Products over the rows use einsum and not BLAS, whose threads stall on a busy machine when given
+many small jobs, and whose rounding may depend on their number.
 """
 
 from copy import copy
@@ -17,6 +20,7 @@ from partita.table.columns import Column, Table
 _MAX_CORRELATED = 128  # with more numbers than this, their covariance is taken to be diagonal
 _SHRINKAGE = 0.15  # of the covariance toward its diagonal, even with rows to spare
 _FLOOR = 0.05  # of the variance that evenly spread data would leave within a cluster
+_RIDGE = 0.05  # of the regression that guesses missing numbers
 _SMOOTHING = 0.05  # of each cluster's shares toward those of the whole table
 _INDICATOR_CELLS = 16_000_000
 _COMMON = 0.02  # missing cells more frequent than this are a trait of their rows
@@ -55,7 +59,7 @@ class Features:
             values, codes = np.unique(column.values[~missing], return_inverse=True)
             levels = np.full(len(table), len(values) if missing.mean() > _COMMON else -1)
             if len(values) > 2 and (column.kind != "category" or column.ordered):
-                numbers.append((*_standardised(column, values, codes), column.weight))
+                numbers.append((*_standardised(column, values, codes), column.weight, missing))
                 codes = np.zeros_like(codes)
             levels[~missing] = codes
             if (block := _indicators(levels, limit)).shape[1] > 1:
@@ -64,12 +68,26 @@ class Features:
         self.matrix = np.empty((len(table), len(numbers) + sum(b.shape[1] for b, _ in blocks)))
         if numbers or blocks:
             self.matrix[:] = np.column_stack([part[0] for part in (*numbers, *blocks)])
-        self._grain = np.array([grain for _, grain, _ in numbers])
+        self._guess([np.flatnonzero(gaps) for *_, gaps in numbers])
+        self._grain = np.array([grain for _, grain, *_ in numbers])
         self._widths = np.array([block.shape[1] for block, _ in blocks], np.intp)
         self._starts = np.cumsum(self._widths) - self._widths
         self._shares = self.indicators.mean(axis=0)
-        self.number_weights = np.array([weight for _, _, weight in numbers])
+        self.number_weights = np.array([weight for _, _, weight, _ in numbers])
         self.indicator_weights = np.repeat([weight for _, weight in blocks], self._widths)
+
+    def _guess(self, gaps: list[np.ndarray]) -> None:
+        """Move each missing number from its column's mean to what the rest of its row suggests."""
+        if self.matrix.shape[1] > _MAX_CORRELATED or not any(map(len, gaps)):
+            return
+        means = self.matrix.mean(axis=0)
+        some = self.matrix[:: -(-len(self) // 2_000)] - means
+        covariance = np.einsum("ni,nj->ij", some, some) / len(some)
+        precision = np.linalg.inv(covariance + _RIDGE * np.eye(len(means)))
+        for _ in range(5):
+            for j, rows in enumerate(gaps):
+                pull = np.einsum("ni,i->n", self.matrix[rows] - means, precision[j])
+                self.matrix[rows, j] -= pull / precision[j, j]
 
     def __len__(self) -> int:
         return len(self.matrix)
@@ -99,7 +117,12 @@ class Features:
         numbers = self.numbers
         if self.n_numbers > _MAX_CORRELATED:
             return np.einsum("ij,ij->j", numbers, numbers)
-        return numbers.T @ numbers
+        return np.einsum("ni,nj->ij", numbers, numbers)
+
+    def mean_square(self, spread: Spread) -> float:
+        """The mean squared length of the rows' numbers, once whitened."""
+        solved = spread.solve(self._scatter)
+        return float(solved.sum() if solved.ndim == 1 else solved.trace()) / len(self)
 
     def spread(self, sizes: np.ndarray, sums: np.ndarray) -> Spread:
         """The covariance of the numbers within clusters of these sizes and sums."""
@@ -156,12 +179,12 @@ def _standardised(
     values = values.astype(np.float64) / np.abs(values).max()  # no overflow from here on
     counts = np.bincount(codes)
     values = _drawn_in(values, counts)
-    values -= counts @ values / len(codes)
-    values /= np.sqrt(counts @ values**2 / len(codes)) or 1
+    shares = counts / len(codes)
+    values -= (shares * values).sum()
+    values /= np.sqrt((shares * values**2).sum()) or 1
     cells = np.zeros(len(column.values))
     cells[~column.missing] = values[codes]
-    shares = counts / len(codes)
-    return cells, float(1 / np.expm1(-2 * shares @ np.log(shares)))
+    return cells, float(1 / np.expm1(-2 * (shares * np.log(shares)).sum()))
 
 
 def _drawn_in(values: np.ndarray, counts: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ from partita.concepts.tree import Rows, Tree
 
 _OVERGROWTH = 2  # a split that pays only through later ones must be grown to be seen
 _PASSES = 3
+_WIDE, _SHORTLISTED = 64, 8  # of more columns than the first, each node shortlists the second
 _NEGLIGIBLE = 0.01  # of a class of mean size: a leaf must get more rows right, and more than 1 or 2
 
 
@@ -36,7 +37,7 @@ def shrink(tree: Tree, columns: np.ndarray, max_leaves: int) -> None:
     _complete(tree, columns)
     _prune(tree, max_leaves)
     for _ in range(_PASSES):
-        if _refine(tree, columns) <= len(tree.target) // 200:
+        if _refine(tree) <= len(tree.target) // 200:
             break
     _complete(tree, columns)
     _prune(tree, max_leaves)
@@ -45,20 +46,26 @@ def shrink(tree: Tree, columns: np.ndarray, max_leaves: int) -> None:
 def _grow(tree: Tree, columns: np.ndarray, max_leaves: int) -> None:
     """Split the leaf that gains most, again and again."""
     waiting: list[tuple[float, int, Split, Rows]] = []
-    fresh = list(tree.leaves().items())
+    fresh, wide = list(tree.leaves().items()), len(columns) > _WIDE
+    if not wide:
+        tree.shortlist.update(columns.tolist())
     while tree.n_leaves < max_leaves:
         events.progress("finding rules", tree.n_leaves, max_leaves)
         for leaf, rows in fresh:
-            for gain, split in tree.data.best(rows, tree.target.take(rows), columns):
+            found = tree.data.best(
+                rows, tree.target.take(rows), columns, _SHORTLISTED if wide else 1
+            )
+            tree.shortlist.update(split.column for _, split in found)
+            for gain, split in found[:1]:
                 heapq.heappush(waiting, (-gain, leaf, split, rows))
         if not waiting:
             break
         fresh = tree.divide(*heapq.heappop(waiting)[1:])
 
 
-def _refine(tree: Tree, columns: np.ndarray) -> int:
+def _refine(tree: Tree) -> int:
     """Give each node the test that best serves the subtrees below it. Returns the rows gained."""
-    data, gained = tree.data, 0
+    data, columns, gained = tree.data, np.array(sorted(tree.shortlist), np.intp), 0
     for node, rows in tree.walk():
         if not len(rows):
             continue

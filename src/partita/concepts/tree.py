@@ -20,6 +20,8 @@ class Tree:
     def __init__(self, data: RankedTable, target: np.ndarray) -> None:
         self.data, self.target = data, target
         self.root = 0
+        #: The columns that were among the best at some node; only these are tried again.
+        self.shortlist: set[int] = set()
         #: To be changed only through the methods, which keep the kernel's copy in step.
         self.splits: dict[int, tuple[Split, int, int]] = {}
         self.labels = np.array([self.majority(data.all_rows)], np.int32)

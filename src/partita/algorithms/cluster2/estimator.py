@@ -80,7 +80,7 @@ class Cluster2(RuleEstimator):
         schema: Any = None,
         *,
         max_clusters: int = 10,
-        k_criterion: str = "calinski_harabasz",
+        k_criterion: str = "distinctness",
         random_state: int | None = 0,
         n_threads: int | None = None,
     ) -> None:

@@ -62,7 +62,7 @@ class RuleClustering(RuleEstimator):
         schema: Any = None,
         *,
         max_clusters: int = 10,
-        k_criterion: str = "calinski_harabasz",
+        k_criterion: str = "distinctness",
         random_state: int | None = 0,
         n_threads: int | None = None,
     ) -> None:

@@ -10,8 +10,9 @@ from partita.algorithms.kmeans import KMeans
 from partita.concepts.features import Features
 from partita.kernels import row_hashes
 
-_TRIAL_ROWS = 2_000  # starts are compared on this many rows
+_TRIAL_ROWS, _TRIAL_CELLS = 2_000, 1_000_000  # starts are compared on no more than this
 _MAX_MERGED = 64  # more clusters than this start from k-means alone
+_MERGE_WORK = 1_000_000  # as do those whose square, times the width of a row, is more than this
 _MAX_MIXED = 256  # and more than this stay as k-means leaves them
 _STEPS = 8
 # Free to choose their sizes, the groups of a table with little structure become one large and
@@ -23,6 +24,8 @@ _BALANCES = (0.7, 3.0, 0.25)
 
 
 class Mixture:
+    """Finds groups in the rows of ``features``, which must be in no meaningful order."""
+
     def __init__(self, features: Features, rng: np.random.Generator, n_threads: int | None) -> None:
         self.features, self.rng, self.n_threads = features, rng, n_threads
 
@@ -38,7 +41,7 @@ class Mixture:
             return [self._kmeans(self.features, k, _BALANCES[0])]
         trial = self._trial(k)
         starts = [(self._kmeans(trial, k, balance), True) for balance in _BALANCES]
-        for balance in _BALANCES[:2] if k <= _MAX_MERGED else ():
+        for balance in _BALANCES[:2] if self._can_merge(k) else ():
             fine = self._kmeans(trial, 2 * k + 2, balance)
             starts += [(_merged(trial, fine, [k], even)[k], even) for even in (True, False)]
         best, *others = (fit.moved_to(self.features) for fit in _ranked(trial, starts, _STEPS))
@@ -46,7 +49,7 @@ class Mixture:
 
     def sweep(self, ks: Sequence[int]) -> Iterator[tuple[int, np.ndarray]]:
         """A partition for each k, all merged from one fine partition."""
-        if max(ks) > _MAX_MERGED or not self.features.matrix.size:
+        if not self._can_merge(max(ks)):
             yield from ((k, self._kmeans(self.features, k, _BALANCES[0])) for k in ks)
             return
         trial = self._trial(max(ks))
@@ -56,8 +59,13 @@ class Mixture:
             starts = [(labels[k], even) for even, labels in merged.items()]
             yield k, _ranked(trial, starts, _STEPS // 2)[0].moved_to(self.features).labels()
 
+    def _can_merge(self, k: int) -> bool:
+        width = self.features.matrix.shape[1]
+        return 0 < width * k**2 <= _MERGE_WORK and k <= _MAX_MERGED
+
     def _trial(self, k: int) -> Features:
-        n, size = len(self.features), max(_TRIAL_ROWS, 25 * k)
+        n, width = self.features.matrix.shape
+        size = max(min(_TRIAL_ROWS, _TRIAL_CELLS // width), 25 * k, 200)
         return self.features if n <= size else self.features.take(np.arange(size) * n // size)
 
     def _kmeans(self, features: Features, k: int, balance: float) -> np.ndarray:
@@ -67,12 +75,9 @@ class Mixture:
         points = (features.matrix * np.sqrt(weights / weights.max())).astype(np.float32)
         k = min(k, len(np.unique(row_hashes(points, 0))))
         seed = int(self.rng.integers(2**31))
+        model = KMeans(k, relocate=k > _MAX_MIXED, random_state=seed, n_threads=self.n_threads)
         with events.muted():
-            return (
-                KMeans(k, relocate=k > _MAX_MIXED, random_state=seed, n_threads=self.n_threads)
-                .fit(points)
-                .labels_
-            )
+            return model.fit(points).labels_
 
 
 class _Fit:
@@ -88,7 +93,7 @@ class _Fit:
 
     def _scores(self) -> np.ndarray:
         """The log-likelihood of each row in each cluster, less a term that is the row's alone."""
-        return self.slopes @ self.features.matrix.T + self.offsets[:, None]
+        return np.einsum("kw,nw->kn", self.slopes, self.features.matrix) + self.offsets[:, None]
 
     def moved_to(self, features: Features) -> "_Fit":
         moved = copy(self)
@@ -106,7 +111,8 @@ class _Fit:
             shares -= shares.max(axis=0)
             np.exp(np.maximum(shares, -50, out=shares), out=shares)
             shares /= shares.sum(axis=0)
-            fit = _Fit(self.features, shares.sum(axis=1), shares @ matrix, self.even)
+            sums = np.einsum("kn,nw->kw", shares, matrix)
+            fit = _Fit(self.features, shares.sum(axis=1), sums, self.even)
         return fit
 
     def merit(self) -> float:
@@ -114,7 +120,7 @@ class _Fit:
         scores = self._scores()
         top = scores.max(axis=0)
         mixed = (top + np.log(np.exp(scores - top).sum(axis=0))).mean()
-        own = np.square(self.spread.whiten(self.features.numbers)).sum() / len(self.features)
+        own = self.features.mean_square(self.spread)
         return float(mixed - own / 2 - self.spread.log_volume - _UNEVEN_TOLL * (not self.even))
 
 
@@ -145,7 +151,7 @@ def _merged(
         while len(sizes) > k:
             means = sums[:, : features.n_numbers] / sizes[:, None]
             white = features.spread(sizes, sums).whiten(means)
-            products = white @ white.T
+            products = np.einsum("ad,bd->ab", white, white)
             distances = (products.diagonal()[:, None] + products.diagonal() - 2 * products).clip(0)
             # Merging adds a term of rank one to the covariance, and so this to its log-determinant.
             growth = np.log1p(distances / (1 / sizes[:, None] + 1 / sizes) / len(features))

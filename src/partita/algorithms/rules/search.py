@@ -16,6 +16,7 @@ from partita.concepts.tree import Tree
 Candidate = tuple[RuleSet, np.ndarray]
 
 _ROOTS = 3  # a greedy first test is often not the best one
+_SMALL = 30_000  # cells × clusters: up to here, twice as many first tests cost next to nothing
 _SIZES = 5
 _MANY = 64  # with more clusters than this, one tree is work enough
 _DETOURS = 24  # the most column sets that are tried for a LEF of the user's own
@@ -30,7 +31,10 @@ class Search:
 
     def run(self, targets: Sequence[np.ndarray]) -> Partitions:
         """The best candidate, as a batch of one. ``targets`` are groups to aim at, best first."""
-        self._add(targets[0], self.columns, _ROOTS if self.k <= _MANY else 1)
+        small = self.data.ranks.size * self.k <= _SMALL
+        n_roots = 1 if self.k > _MANY else 2 * _ROOTS if small else _ROOTS
+        self._add(targets[0], self.columns, n_roots)
+        self._drop_fussy(targets[0])
         # The groups were found by fit, and the trees were cut back by complexity. Any other
         # criterion needs candidates that differ in more ways.
         if not set(self.lef.names) <= {"fit", "complexity"} and 1 < self.k <= _MANY:
@@ -65,6 +69,13 @@ class Search:
         rules, labels = phrase(tree, self.k)
         if np.bincount(labels, minlength=self.k).all() and tree.n_leaves <= self.max_complexes:
             self.pool.append((rules, labels))
+
+    def _drop_fussy(self, target: np.ndarray) -> None:
+        """Drop each candidate whose extra selectors put fewer rows right than their own number."""
+        lengths = Partitions(self.evidence, self.pool).selectors.sum(axis=1)
+        costs = lengths + [np.count_nonzero(labels != target) for _, labels in self.pool]
+        fussy = ((lengths[:, None] > lengths) & (costs[:, None] > costs)).any(axis=1)
+        self.pool = [each for each, drop in zip(self.pool, fussy, strict=True) if not drop]
 
     def _slicings(self, target: np.ndarray) -> Iterator[np.ndarray]:
         """Groups of even size along each of the columns that say most about the target."""
