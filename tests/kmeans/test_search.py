@@ -116,6 +116,14 @@ def test_auto_sees_weak_groups_among_many_columns():
     assert (choice.k, choice.structured) == (7, True)
 
 
+def test_auto_prefers_few_clusters_on_a_rising_curve_but_not_over_clear_ones():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.integers(2, size=(600, 4)) * [1.6, 1, 1, 1], rng.normal(0, 0.3, 600)])
+    choice = KMeans("auto").fit(X).k_choice_
+    assert max(choice.curve, key=choice.curve.get) == 10 > choice.k
+    assert KMeans("auto").fit(blobs(900, 12, 10)[0]).n_clusters_ == 10
+
+
 def test_auto_on_few_distinct_rows():
     assert KMeans("auto").fit([[0.1], [5], [9]] * 20).n_clusters_ == 3
     with pytest.raises(InputError, match="rows are the same"):

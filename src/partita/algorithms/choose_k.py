@@ -15,6 +15,8 @@ from partita.kernels import row_hashes, sample_rows
 
 MAX_CANDIDATES = 1000
 SAMPLE_ROWS, SAMPLE_ROWS_PER_CLUSTER = 4096, 160
+# Where few clusters are wanted, each from the sixth to the tenth must raise the score by this.
+EASY_TO_READ, LONG_TO_READ, TOLL = 5, 10, 0.05
 
 
 @dataclass(frozen=True)
@@ -68,12 +70,24 @@ def choose_k(
             score = sign * np.inf if perfect else float(judge.function(X, labels))
             if not np.isnan(score):
                 curve[k] = score
-    best, *others = sorted(curve, key=lambda k: (-sign * curve[k], k)) or [2]
+    best, *others = _ranked(curve, sign, 0)
+    # Categories part rows into ever purer cells, so on tables a curve often just keeps rising.
+    if matrix is not None or best == ks[-1] <= LONG_TO_READ:
+        best, *others = _ranked(curve, sign, TOLL)
     if best == distinct:
         structured = distinct < len(X)
     else:  # structure may lie in more groups than were chosen
         structured = any(has_structure(X, k, seed) for k in sorted({best, *others[:1], ks[-1]}))
     return KChoice(best, criterion, curve, others[0] if others else None, structured)
+
+
+def _ranked(curve: dict[int, float], sign: int, toll: float) -> list[int]:
+    def merit(k: int) -> float:
+        score = sign * curve[k]
+        charged = toll * (min(max(k, EASY_TO_READ), LONG_TO_READ) - EASY_TO_READ)
+        return score * (1 + charged) if score < 0 else score / (1 + charged)
+
+    return sorted(curve, key=lambda k: (-merit(k), k)) or [2]
 
 
 def refits(estimator: Any, data: Any, ks: Iterable[int]) -> Iterator[tuple[int, np.ndarray]]:
