@@ -22,6 +22,12 @@ cdef check_table(const Py_ssize_t[::1] starts, const int32_t[::1] targets, Py_ss
         raise ValueError("the table has an index out of range")
 
 
+cdef inline void add(int64_t *total, const int64_t *terms, Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(count):
+        total[i] += terms[i]
+
+
 cdef class Poll:
     """Labels rows by the members' clusters that they are in.
 
@@ -33,6 +39,8 @@ cdef class Poll:
     cdef const int32_t[::1] targets
     cdef const int64_t[::1] gains, total_costs
     cdef const int64_t[:, ::1] costs
+    cdef const int64_t[:, ::1] dense  # the gains with their zeros, where that is faster
+    cdef bint is_dense
     cdef int32_t cheapest
 
     def __init__(self, firsts, starts, targets, gains, costs):
@@ -46,6 +54,11 @@ cdef class Poll:
             raise ValueError("gains must be positive")
         self.total_costs = total = costs.sum(axis=0)
         self.cheapest = total.argmin()
+        self.is_dense = (len(starts) - 1) * len(total) <= 5 * len(gains)
+        if self.is_dense:
+            table = np.zeros((len(starts) - 1, len(total)), np.int64)
+            table[np.arange(len(table)).repeat(np.diff(starts)), targets] = gains
+            self.dense = table
 
     def vote(self, const int32_t[:, ::1] ballots, Py_ssize_t start, Py_ssize_t stop,
              int32_t[::1] labels):
@@ -73,11 +86,16 @@ cdef class Poll:
                     if not self.firsts[m] <= c < self.firsts[m + 1]:
                         silent[n_silent] = m
                         n_silent += 1
-                        continue
-                    for cell in range(self.starts[c], self.starts[c + 1]):
-                        j = met[n_met] = self.targets[cell]
-                        n_met += scores[j] == 0
-                        scores[j] += self.gains[cell]
+                    elif self.is_dense:
+                        add(&scores[0], &self.dense[c, 0], k)
+                    else:
+                        for cell in range(self.starts[c], self.starts[c + 1]):
+                            j = met[n_met] = self.targets[cell]
+                            n_met += scores[j] == 0
+                            scores[j] += self.gains[cell]
+                for slot in range(k if self.is_dense else 0):
+                    met[n_met] = <int32_t>slot
+                    n_met += scores[slot] > 0
                 best, winner = INT64_MIN, -1 if n_silent == members else self.cheapest
                 for slot in range(n_met):
                     j = met[slot]
@@ -114,18 +132,18 @@ def affinities(const Py_ssize_t[::1] starts, const int32_t[::1] targets, const d
     return result
 
 
-def ward(double[:, ::1] links, double[::1] sizes):
-    """Merge groups two at a time, each time losing least of the sum of links[a, a] / sizes[a].
+def agglomerate(const double[:, ::1] links, const double[::1] sizes, bint ward):
+    """The k - 1 merges, as (kept, absorbed), that make k groups one. `sizes` add up to 1.
 
-    This is Ward's method on inner products. Both arguments are overwritten. Returns the k - 1
-    merges in order, as (kept, absorbed); about O(k^2).
+    Ward's method loses least, at each step, of the association: the sum of links[a, a] / sizes[a].
+    Otherwise the groups with the highest mean link merge. About O(k^2).
     """
     cdef Py_ssize_t step, a, b, c, k = sizes.shape[0]
     if k < 1 or links.shape[0] != k or links.shape[1] != k:
         raise ValueError("the links must be square, with one size for each group")
     result = np.empty((k - 1, 2), np.intp)
     cdef Py_ssize_t[:, ::1] merges = result
-    cdef Groups groups = Groups(links, sizes)
+    cdef Groups groups = Groups(np.array(links), np.array(sizes), ward)
     for step in range(k - 1):
         with nogil:
             a = groups.cheapest()
@@ -143,9 +161,10 @@ cdef class Groups:
     cdef double[::1] sizes, own, losses
     cdef Py_ssize_t[::1] partners  # -1 where the loss is stale
     cdef uint8_t[::1] alive
+    cdef bint ward
 
-    def __init__(self, links, sizes):
-        k = len(sizes)
+    def __init__(self, links, sizes, ward):
+        k, self.ward = len(sizes), ward
         self.links, self.sizes, self.own = links, sizes, np.diagonal(links).copy()
         self.losses, self.partners = np.full(k, -np.inf), np.full(k, -1, np.intp)
         self.alive = np.ones(k, np.uint8)
@@ -163,16 +182,20 @@ cdef class Groups:
 
     cdef void find_partner(self, Py_ssize_t a) noexcept nogil:
         cdef Py_ssize_t b
-        cdef double loss, both
+        cdef double loss
         for b in range(self.sizes.shape[0]):
             if self.alive[b] and b != a:
-                both = self.sizes[a] + self.sizes[b]
-                loss = self.own[a] / self.sizes[a] + self.own[b] / self.sizes[b]
-                loss -= (self.own[a] + self.own[b] + 2 * self.links[a, b]) / both
-                # Groups with no link lose alike whatever their sizes; then the small go first.
-                loss *= 1 + 1e-6 * both / (both + 1e4)
+                loss = self.loss(a, b)
                 if self.partners[a] < 0 or loss < self.losses[a]:
                     self.losses[a], self.partners[a] = loss, b
+
+    cdef inline double loss(self, Py_ssize_t a, Py_ssize_t b) noexcept nogil:
+        """Of groups with no link, which would tie, the smallest merge first."""
+        cdef double both = self.sizes[a] + self.sizes[b], link = self.links[a, b]
+        if not self.ward:
+            return -link / (self.sizes[a] * self.sizes[b]) if link > 0 else both
+        cdef double before = self.own[a] / self.sizes[a] + self.own[b] / self.sizes[b]
+        return (before - (self.own[a] + self.own[b] + 2 * link) / both) * (1 + 1e-6 * both)
 
     cdef void merge(self, Py_ssize_t a, Py_ssize_t b) noexcept nogil:
         cdef Py_ssize_t c
@@ -189,9 +212,9 @@ cdef class Groups:
 
 def regroup(const double[:, ::1] links, const double[::1] sizes, int32_t[::1] labels,
             Py_ssize_t rounds):
-    """Move single groups between clusters, in place, while that raises the sum that `ward` keeps.
+    """Move single groups between clusters, in place, while that raises their association.
 
-    No cluster is emptied. O(k^2) a round.
+    Returns the association. No cluster is emptied. O(k^2) a round.
     """
     cdef Py_ssize_t a, b, j, k = sizes.shape[0], n_clusters = np.max(labels) + 1
     cdef int32_t source, target
@@ -234,3 +257,4 @@ def regroup(const double[:, ::1] links, const double[::1] sizes, int32_t[::1] la
                     counts[target] += 1
                     labels[a], moved = target, True
         PyErr_CheckSignals()
+    return float(np.divide(inside, masses).sum())

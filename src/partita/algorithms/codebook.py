@@ -8,7 +8,9 @@ import numpy as np
 
 from partita.algorithms.parameters import numbers
 from partita.errors import InputError, PartitaWarning
-from partita.kernels import BlockPool, nearest
+from partita.kernels import BlockPool, distances, nearest
+
+_BLOCK_CELLS = 1 << 18
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,22 @@ class Codebook:
         prototypes = numbers("prototypes", value.get("prototypes"), (None, width))
         labels = indices("their labels", value.get("labels"), (len(prototypes),), -1, k - 1)
         return cls(prototypes, labels)
+
+
+def two_nearest(
+    X: np.ndarray, prototypes: np.ndarray, pool: BlockPool
+) -> tuple[np.ndarray, np.ndarray]:
+    """The indices of each row's nearest and next prototypes, and their distances; both (2, n)."""
+    winners, lengths = np.empty((2, len(X)), np.intp), np.empty((2, len(X)))
+    step = max(64, _BLOCK_CELLS // len(prototypes))
+    for start in range(0, len(X), step):
+        apart = distances(X[start : start + step], prototypes, pool)
+        for rank in (0, 1):
+            cells = np.arange(len(apart)), apart.argmin(axis=1)
+            winners[rank, start : start + step] = cells[1]
+            lengths[rank, start : start + step] = apart[cells]
+            apart[cells] = np.inf
+    return winners, lengths
 
 
 def numbers_by_size(sizes: np.ndarray) -> np.ndarray:

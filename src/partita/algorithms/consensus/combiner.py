@@ -166,10 +166,10 @@ def _most_agreeable(cuts: Cuts, most: int, seed: int) -> KChoice:
     n = cuts.ballots.shape[1]
     rows = np.random.default_rng(seed).choice(n, min(n, SCORED_ROWS), replace=False)
     ballots, curve = np.ascontiguousarray(cuts.ballots[:, rows]), {}
-    for k in range(2, min(most, len(cuts.merges) + 1) + 1):
+    for k in range(2, min(most, len(cuts.sizes)) + 1):
         events.progress("choosing k", k - 1, most - 1)
         with events.muted():
-            labels = cuts.of_sample(k)[0].vote(ballots, cuts.pool)
+            labels = cuts.of_sample(k).vote(ballots, cuts.pool)
         curve[k] = float(np.mean(sorted(agreement_of(ballot, labels) for ballot in ballots)))
     best, *others = sorted(curve, key=lambda k: (-curve[k], k)) or [1]
     # Members that have nothing in common still agree this well with one of themselves.

@@ -16,19 +16,21 @@ from partita.algorithms.consensus.tally import Tally
 from partita.kernels import Rows, nearest, sample_rows
 from partita.metrics import adjusted_rand
 
-MEMBERS, LLOYD_STEPS = 20, 8
+MEMBERS, LLOYD_STEPS = 20, 25
 SAMPLE_ROWS, SAMPLE_ROWS_PER_CLUSTER = 4096, 16
 COARSE = 1.0, 2.5  # a member's clusters, for each cluster of the consensus
 FINE, ROWS_PER_FINE_CLUSTER, MOST_SHAPES = (16, 40), 6, 25
-# k groups are parted by gaps if one cut more would sever this many times as many links,
-# and if the smallest has this share of the mean size: a few stray rows are no shape.
-GAP, SMALLEST_SHAPE = 5.0, 0.1
+# Groups are parted by gaps if none loses over this share of its links, if one cut more would
+# sever several times as many, and if none is a few stray rows (a share of the mean size).
+MOST_SEVERED, GAP, SMALLEST_SHAPE = 0.02, 4.0, 0.1
 
 
 def default_members(X: np.ndarray, k: int, search: Search) -> list[np.ndarray]:
     """The centres of each member, for a consensus of k clusters."""
     sample = X[sample_rows(X, sample_size(k), search.seed, search.pool)]
     coarse = coarse_members(sample, k, k, search)
+    # Copies of one row would make a small cluster of their own, with a gap all around it.
+    sample = Summariser(Rows(sample), search.seed, search.pool).draw(len(sample)).X
     most = min(FINE[1] * k, len(sample) // ROWS_PER_FINE_CLUSTER)
     if not 1 < k <= MOST_SHAPES or most < 4 * k:
         return coarse
@@ -71,7 +73,7 @@ def _parted_by_gaps(ballots: np.ndarray, k: int, search: Search) -> np.ndarray |
     """The labels of k groups with gaps between them and none within, if there are such."""
     cuts = Cuts(ballots, k + 1, search.seed, search.pool)
     tally, finer = cuts.tally(k), cuts.tally(k + 1)
-    if finer.k <= k or not GAP * _severed(tally) < _severed(finer):
+    if finer.k <= k or _severed(tally) >= min(MOST_SEVERED, _severed(finer) / GAP):
         return None
     labels = tally.vote(ballots, search.pool)
     smallest = np.bincount(labels, minlength=k).min()

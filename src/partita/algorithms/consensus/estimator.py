@@ -63,6 +63,8 @@ class Consensus(Combined, MatrixEstimator):
     """
 
     takes = "table"
+    _layout: Layout | None
+    _encoder: Encoder | None
 
     def __init__(
         self,
@@ -70,7 +72,7 @@ class Consensus(Combined, MatrixEstimator):
         members: Any = None,
         scale: str = "robust",
         max_clusters: int = 10,
-        k_criterion: str = "calinski_harabasz",
+        k_criterion: str = "distinctness",
         random_state: Any = 0,
         n_threads: int | None = None,
     ) -> None:
@@ -104,7 +106,7 @@ class Consensus(Combined, MatrixEstimator):
     def sweep(self, data: Any, ks: range) -> Iterator[tuple[int, np.ndarray]]:
         """Labels for each k, all from one ensemble whose members have assorted sizes."""
         if isinstance(data, Table):
-            encoder = getattr(self, "_encoder", None) or Encoder.fit(data, self.scale)
+            encoder = Encoder.fit(data, self.scale, self.n_threads)
             views = Views(encoder.transform(data, self.n_threads), data)
         else:
             views = Views(as_matrix(data))
@@ -160,7 +162,7 @@ class Consensus(Combined, MatrixEstimator):
         return Search(pool, seed_of(self.random_state))
 
     def _fit_views(self, X: Any) -> Views:
-        self._layout = self._encoder = None
+        self._layout, self._encoder = None, None
         if not isinstance(X, Table | str | os.PathLike):
             return Views(self._fit_input(X))
         table = as_table(X)

@@ -14,6 +14,7 @@ from partita.kernels import BlockPool, _votes
 
 #: Scores are whole multiples of 1 / this, so that they add up alike in any order.
 PRECISION = 2.0**50
+STRAY = 0.03
 _BLOCK_CELLS = 1 << 22
 
 
@@ -57,7 +58,6 @@ class Tally:
         sizes = self._by_pair(self.counts).ravel()[self._pairs]
         shares = self.counts / self._source_sizes / sizes * PRECISION
         costs = self._by_pair(np.rint(shares * self.counts / sizes))
-        # A member that is silent on a whole cluster speaks neither for it nor against it.
         gains = np.ceil(2 * shares).astype(np.int64)
         poll = _votes.Poll(self.firsts, self.starts, self.targets, gains, costs.astype(np.int64))
         n, labels = ballots.shape[1], np.empty(ballots.shape[1], np.int32)
@@ -65,6 +65,11 @@ class Tally:
         step = 1 + _BLOCK_CELLS // cells
         pool.map(lambda at: poll.vote(ballots, at, min(at + step, n), labels), range(0, n, step))
         return labels
+
+    def pruned(self) -> "Tally":
+        """Without the cells that only strays fill. With noisy members they are most of the work."""
+        kept = self._prominence >= STRAY
+        return Tally(self.firsts, self.sources[kept], self.targets[kept], self.counts[kept], self.k)
 
     def association(self) -> np.ndarray:
         """For each cluster, the share of its rows' links that stay inside it."""
@@ -75,11 +80,10 @@ class Tally:
     def confidence(self, ballots: np.ndarray, labels: np.ndarray) -> np.ndarray:
         """For each row that was counted, the share of its voters that back its cluster."""
         backers, voters = np.zeros((2, len(labels)), np.int16)
-        # A cluster is matched with the one that takes most of it, and seldom with any other.
         keys = self.sources[self._matched] * self.k + self.targets[self._matched]
         for ballot, first in zip(ballots, self.firsts, strict=False):
-            voted = ballot >= 0
-            backers += voted & np.isin((ballot + first) * self.k + labels, keys, kind=None)
+            voted = (ballot >= 0) & (labels >= 0)
+            backers += voted & np.isin((ballot + first) * self.k + labels, keys)
             voters += voted
         return backers / voters.clip(1)
 
@@ -108,14 +112,19 @@ class Tally:
         return np.bincount(self.sources, self.counts)[self.sources]
 
     @cached_property
-    def _matched(self) -> np.ndarray:
-        """The cells that are the largest of their source, or of their member for their target."""
-        matched = np.zeros(len(self.counts), bool)
+    def _prominence(self) -> np.ndarray:
+        """Each cell against the largest of its source, or of its member for its target."""
+        prominence = np.zeros(len(self.counts))
         for groups in (self.sources, self._pairs):
             largest = np.zeros(groups.max(initial=0) + 1)
             np.maximum.at(largest, groups, self.counts)
-            matched |= self.counts == largest[groups]
-        return matched
+            np.maximum(prominence, self.counts / largest[groups], out=prominence)
+        return prominence
+
+    @cached_property
+    def _matched(self) -> np.ndarray:
+        """The cells that pair a cluster, on either side, with the one that takes most of it."""
+        return self._prominence == 1
 
     def _by_pair(self, values: np.ndarray) -> np.ndarray:
         """The cells' values, added up for each member and target."""

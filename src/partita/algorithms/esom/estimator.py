@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from partita.algorithms.base import MatrixEstimator
-from partita.algorithms.codebook import warn_if_fewer
+from partita.algorithms.codebook import numbers_by_size, warn_if_fewer
 from partita.algorithms.esom.evolution import MAX_POPULATION, Evolution
 from partita.algorithms.kmeans import KMeans
 from partita.algorithms.kmeans.blocks import InMemory, as_rows
@@ -35,8 +35,9 @@ class EvolutionarySOM(MatrixEstimator):
     objective : "sse" or "dot"
         "sse" minimises the squared distances. "dot" maximises the sum of each row's product with
         its unit-length centre, so directions decide and a row of zeros gets -1.
-    population : int
-        The chromosomes kept, and the children bred in each generation. Try 10 to 50.
+    population : int or None
+        The chromosomes kept, and the children bred in each generation. None is 20, or as few as
+        4 where each is costly.
     max_epochs : int or None
         The most generations. None allows 100, and fewer where each one is costly.
     patience : int
@@ -66,11 +67,11 @@ class EvolutionarySOM(MatrixEstimator):
         self,
         n_clusters: int | str = 8,
         objective: str = "sse",
-        population: int = 10,
+        population: int | None = None,
         max_epochs: int | None = None,
-        patience: int = 15,
+        patience: int = 20,
         max_clusters: int = 10,
-        k_criterion: str = "calinski_harabasz",
+        k_criterion: str = "distinctness",
         random_state: Any = 0,
         n_threads: int | None = None,
     ) -> None:
@@ -95,13 +96,16 @@ class EvolutionarySOM(MatrixEstimator):
             k = self._resolve_k(rows.X, None, rows.weights)
             search.check_size(k, rows.d)
             fit = fit_by_search(InMemory(rows, search.spherical, pool), k, search, TOLERANCE, 0)
-            assert fit.labels is not None
-            if rows.weights is not None:
-                fit.labels[~X.any(axis=1)] = -1
-            self.inertia_ = float(squared_errors(X, fit.centers, fit.labels, pool).sum())
-        warn_if_fewer(len(fit.centers), k, "there are too few distinct rows")
-        self.cluster_centers_, self.n_clusters_ = fit.centers, len(fit.centers)
-        self.labels_, self.history_ = fit.labels, np.array(search.history)
+            centers, labels = fit.centers, fit.labels
+            assert labels is not None
+            if search.spherical:  # they are numbered by weight so far, and rows differ in that
+                sizes = np.bincount(labels, X.any(axis=1), len(centers))
+                centers = centers[numbers_by_size(sizes).argsort()]
+                labels = _winners(rows, centers, pool)
+            self.inertia_ = float(squared_errors(X, centers, labels, pool).sum())
+        warn_if_fewer(len(centers), k, "there are too few distinct rows")
+        self.cluster_centers_, self.n_clusters_ = centers, len(centers)
+        self.labels_, self.history_ = labels, np.array(search.history)
         self.fitness_ = search.fitness(rows, fit.error)
         return self
 
@@ -114,10 +118,7 @@ class EvolutionarySOM(MatrixEstimator):
     def predict(self, X: Any) -> np.ndarray:
         """Each row's winning centre."""
         rows = as_rows(self._predict_input(X), self._spherical)
-        labels = nearest(rows.X, self.cluster_centers_, self.n_threads)
-        if rows.weights is not None:
-            labels[rows.weights == 0] = -1
-        return labels
+        return _winners(rows, self.cluster_centers_, self.n_threads)
 
     def score(self, X: Any, y: object = None) -> float:
         """The objective on these rows; negated for "sse", so that higher is better."""
@@ -153,15 +154,22 @@ class EvolutionarySOM(MatrixEstimator):
         return choice("objective", self.objective, OBJECTIVES) == "dot"
 
     def _evolution(self, pool: BlockPool) -> Evolution:
-        epochs = self.max_epochs
+        size, epochs = self.population, self.max_epochs
         return Evolution(
             pool,
             seed_of(self.random_state),
             spherical=self._spherical,
-            population=whole("population", self.population, 2, MAX_POPULATION),
+            population=None if size is None else whole("population", size, 2, MAX_POPULATION),
             max_epochs=None if epochs is None else whole("max_epochs", epochs, 1, MAX_EPOCHS),
             patience=whole("patience", self.patience, 1),
         )
+
+
+def _winners(rows: Rows, centers: np.ndarray, threads: BlockPool | int | None) -> np.ndarray:
+    labels = nearest(rows.X, centers, threads)
+    if rows.weights is not None:
+        labels[rows.weights == 0] = -1
+    return labels
 
 
 def _directions(rows: Rows) -> tuple[Rows, float]:

@@ -15,8 +15,9 @@ MAX_POPULATION, MAX_GENES, MAX_CLUSTERS = 1000, 50_000_000, 5000
 LLOYD_STEPS = 40  # for each child
 MUTATION_RATE = 0.5
 NOTABLE = 1e-6  # a generation that gains a smaller share of the error has stagnated
-# Without max_epochs, generations are limited to about this many row-by-centre-by-column terms.
-BUDGET, FEWEST_EPOCHS, MOST_EPOCHS = 2e9, 2, 100
+# Unless the user says otherwise, a search shrinks from this population and these generations
+# until one Lloyd step for each of its individuals adds up to BUDGET products.
+POPULATION, SMALLEST, EPOCHS, BUDGET = 20, 4, 100, 8e9
 
 
 class Individual(NamedTuple):
@@ -26,9 +27,9 @@ class Individual(NamedTuple):
 
 @dataclass(frozen=True)
 class Evolution(Search):
-    population: int = 10
+    population: int | None = None
     max_epochs: int | None = None
-    patience: int = 10
+    patience: int = 20
     #: What the user knows an error by.
     fitness: Callable[[Rows, float], float] = lambda summary, error: error
     #: Filled by ``best``: the best fitness of each generation, the founders first.
@@ -41,15 +42,15 @@ class Evolution(Search):
             self._record(summary, 0.0)
             return super().best(summary, k)
         nursery = _Nursery(self, summary, k)
-        epochs = self._epochs(summary, k)
+        population, epochs = self._effort(summary, k)
         events.progress("evolving", 0, epochs)
-        living = self._survivors([nursery.founder(at) for at in range(self.population)])
+        living = _survivors([nursery.founder(at) for at in range(population)], population)
         self._record(summary, living[0].error)
         stagnant, record = 0, living[0].error
         while len(self.history) < epochs and stagnant < self.patience and k > 1:
             events.progress("evolving", len(self.history), epochs)
-            children = [nursery.child(living) for _ in range(self.population)]
-            living = self._survivors(living + children)
+            children = [nursery.child(living) for _ in range(population)]
+            living = _survivors(living + children, population)
             self._record(summary, living[0].error)
             stagnant += 1
             if living[0].error < record * (1 - NOTABLE):
@@ -59,29 +60,31 @@ class Evolution(Search):
     def check_size(self, k: int, width: int) -> None:
         if k > MAX_CLUSTERS:
             raise InputError(f"the genetic search makes at most {MAX_CLUSTERS:,} clusters, not {k}")
-        if self.population * k * width > MAX_GENES:
+        population = self.population or SMALLEST
+        if population * k * width > MAX_GENES:
             raise InputError(
-                f"a population of {self.population} with {k} centres of {width} columns passes "
-                f"the limit of {MAX_GENES:,} numbers; lower population"
+                f"a population of {population} with {k} centres of {width} columns passes "
+                f"the limit of {MAX_GENES:,} numbers"
             )
 
-    def _epochs(self, summary: Rows, k: int) -> int:
-        if self.max_epochs is not None:
-            return self.max_epochs
-        terms = self.population * summary.n * k * (summary.d + 4)
-        return int(np.clip(BUDGET / terms, FEWEST_EPOCHS, MOST_EPOCHS))
-
-    def _survivors(self, candidates: list[Individual]) -> list[Individual]:
-        """The best, without clones, which would soon crowd out all variety."""
-        kept: list[Individual] = []
-        for candidate in sorted(candidates, key=lambda each: each.error):
-            if not kept or candidate.error > kept[-1].error * (1 + 1e-10):
-                kept.append(candidate)
-        return kept[: self.population]
+    def _effort(self, summary: Rows, k: int) -> tuple[int, int]:
+        """The population and the most generations."""
+        affordable = int(BUDGET / (summary.n * k * (summary.d + 4)))
+        population = self.population or min(max(affordable // 2, SMALLEST), POPULATION)
+        return population, self.max_epochs or min(max(affordable // population, 2), EPOCHS)
 
     def _record(self, summary: Rows, error: float) -> None:
         self.history.append(self.fitness(summary, error))
         events.trace(f"generation {len(self.history) - 1}: best fitness {self.history[-1]:.8g}")
+
+
+def _survivors(candidates: list[Individual], count: int) -> list[Individual]:
+    """The best, without clones, which would soon crowd out all variety."""
+    kept: list[Individual] = []
+    for candidate in sorted(candidates, key=lambda each: each.error):
+        if not kept or candidate.error > kept[-1].error * (1 + 1e-10):
+            kept.append(candidate)
+    return kept[:count]
 
 
 class _Nursery:
@@ -94,10 +97,10 @@ class _Nursery:
 
     def founder(self, number: int) -> Individual:
         """The first starts where ``KMeans`` ends, so the search never does worse."""
-        seed = self._seed() if number else self.search.seed
-        centers = self.search.seeds(self.summary, self.k, seed)
-        if not number:
-            centers = self.search.improved(self.summary, centers, seed).centers
+        if number:
+            centers = self.search.seeds(self.summary, self.k, self._seed())
+        else:
+            centers = Search.best(self.search, self.summary, self.k)
         return self._raised(centers, self._partition())
 
     def child(self, living: list[Individual]) -> Individual:

@@ -64,7 +64,7 @@ class RecursiveSOM(Combined, MatrixEstimator):
         core: float = 0.5,
         learn_metric: bool = True,
         max_clusters: int = 10,
-        k_criterion: str = "calinski_harabasz",
+        k_criterion: str = "distinctness",
         random_state: Any = 0,
         n_threads: int | None = None,
     ) -> None:
@@ -106,8 +106,13 @@ class RecursiveSOM(Combined, MatrixEstimator):
             Extent.of(Rows(X), pool)
             return self._verdict.labels(_ballots(X, self._metric, self._centers, pool), pool)
 
+    def details(self) -> dict[str, Any]:
+        details = super().details()
+        names = [f"level {(at + 4) // 3}, k = {len(each)}" for at, each in enumerate(self._centers)]
+        return details | {"members": names}
+
     def get_state(self) -> dict[str, Any]:
-        return self.details() | {
+        return super().details() | {
             "metric": self._metric and self._metric.to_json(),
             "centers": [centers.tolist() for centers in self._centers],
             "vote": self._verdict.to_json(),

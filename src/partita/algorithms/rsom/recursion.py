@@ -6,48 +6,61 @@ from dataclasses import replace
 import numpy as np
 
 from partita import events
-from partita.algorithms.centers import Search, Summariser
+from partita.algorithms.centers import Search, Summariser, total_error
+from partita.algorithms.codebook import two_nearest
 from partita.algorithms.esom.evolution import Evolution
 from partita.algorithms.rsom.metric import Metric
 from partita.algorithms.som.lattice import Lattice
 from partita.algorithms.som.training import principal_start, train
-from partita.kernels import Rows, nearest
+from partita.kernels import BlockPool, Rows, nearest
+from partita.metrics import adjusted_rand
 
-METRIC_ROUNDS = 3
+METRIC_ROUNDS, SETTLED = 6, 0.99
 UNITS_PER_CLUSTER, EPOCHS, RADIUS = 2, 8, 0.3
 SETTLING_STEPS = 10
 POPULATION, GENERATIONS = 4, 2
 
 
 def learnt_metric(X: np.ndarray, k: int, search: Search) -> Metric | None:
-    """Cluster, make those clusters round, and cluster again."""
-    metric = None
+    """Cluster, make those clusters round, and cluster again, until few rows change cluster."""
+    metric, last = None, None
     for done in range(METRIC_ROUNDS):
         events.progress("learning the distance", done, METRIC_ROUNDS)
         points = X if metric is None else metric.apply(X)
         with events.muted():
-            centers = search.best(_summary(points, search), k)
-        if (better := Metric.fit(X, nearest(points, centers, search.pool), search.seed)) is None:
+            labels = nearest(points, search.best(_summary(points, search), k), search.pool)
+        if last is not None and adjusted_rand(last, labels) > SETTLED:
             break
-        metric = better
+        if (rounder := Metric.fit(X, labels, search.seed)) is None:
+            break
+        metric, last = rounder, labels
     return metric
 
 
 def recurse(X: np.ndarray, k: int, levels: int, core: float, search: Search) -> list[np.ndarray]:
     """The centres of each partition of the ensemble.
 
-    Every level takes at least one row, so the recursion ends on any input.
+    A level adds the best k centres so far, the units of its core's map, and its own centres
+    joined to the last level's units; each settles on all rows. Every level takes at least one row,
+    so the recursion ends on any input.
     """
     everything, rest, last = _summary(X, search), X, X[:0]
     ensemble: list[np.ndarray] = []
+    best, lowest = X[:0], np.inf
     for level in range(levels):
         events.progress("recursing", level, levels)
         search = replace(search, seed=search.seed + level)
         with events.muted():
             centers = _evolved(rest, k, search)
-            firm = core_patterns(rest, centers, core, search)
+            firm = core_patterns(rest, centers, core, search.pool)
             units = _mapped(rest[firm], k, search)
-        starts = [centers, units] + ([np.concatenate([last, centers])] if level else [])
+            # Centres found among the doubtful rows must be free to move before they serve all.
+            moved = search.best(everything, len(centers), centers) if level else centers
+        if (
+            error := total_error(everything, moved, nearest(everything.X, moved, search.pool))
+        ) < lowest:
+            best, lowest = moved, error
+        starts = [best, units] + ([np.concatenate([last, centers])] if level else [])
         ensemble += [search.converged(everything, start, SETTLING_STEPS)[0] for start in starts]
         events.trace(
             f"level {level + 1}: {len(rest):,} rows in {len(centers)} clusters; "
@@ -60,13 +73,16 @@ def recurse(X: np.ndarray, k: int, levels: int, core: float, search: Search) -> 
     return ensemble
 
 
-def core_patterns(X: np.ndarray, centers: np.ndarray, share: float, search: Search) -> np.ndarray:
-    """True for the share of each cluster's rows that is nearest to its centre, ties included."""
-    labels = nearest(X, centers, search.pool)
-    errors = Rows(X).errors(centers, labels, search.pool)
-    sizes = np.bincount(labels, minlength=len(centers))
+def core_patterns(X: np.ndarray, centers: np.ndarray, share: float, pool: BlockPool) -> np.ndarray:
+    """True for the firmest share of each cluster, ties included.
+
+    A row sits the more firmly the nearer it is to its own centre than to the next.
+    """
+    (labels, _), (own, other) = two_nearest(X, centers, pool)
+    doubts = np.divide(own, other, out=np.zeros(len(X)), where=other > 0)
+    sizes = np.bincount(labels)
     places = sizes.cumsum() - sizes + np.ceil(share * sizes).astype(int) - 1
-    return errors <= errors[np.lexsort((errors, labels))][places][labels]
+    return doubts <= doubts[np.lexsort((doubts, labels))][places][labels]
 
 
 def _evolved(X: np.ndarray, k: int, search: Search) -> np.ndarray:

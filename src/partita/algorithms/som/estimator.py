@@ -67,7 +67,7 @@ class SOM(MatrixEstimator):
         topology: str = "rectangular",
         radius: float = training.FINAL_RADIUS,
         max_clusters: int = 10,
-        k_criterion: str = "calinski_harabasz",
+        k_criterion: str = "distinctness",
         random_state: Any = 0,
         n_threads: int | None = None,
     ) -> None:

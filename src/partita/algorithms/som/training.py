@@ -3,13 +3,13 @@
 import numpy as np
 
 from partita import events
+from partita.algorithms.codebook import two_nearest
 from partita.algorithms.som.lattice import Lattice
 from partita.algorithms.structure import leading_components
-from partita.kernels import BlockPool, Extent, Partition, Rows, distances
+from partita.kernels import BlockPool, Extent, Partition, Rows
 
 START_SPREAD = 2.0  # the start reaches this many standard deviations from the mean
 FINAL_RADIUS = 0.45
-_BLOCK_CELLS = 1 << 18
 
 
 def principal_start(sample: np.ndarray, lattice: Lattice, seed: int) -> np.ndarray:
@@ -65,13 +65,7 @@ def quantisation_error(
 
 
 def topographic_error(X: np.ndarray, units: np.ndarray, lattice: Lattice, pool: BlockPool) -> float:
-    step, winners = max(64, _BLOCK_CELLS // len(units)), np.empty((2, len(X)), np.intp)
-    for start in range(0, len(X), step):
-        apart = distances(X[start : start + step], units, pool)
-        winners[0, start : start + step] = first = apart.argmin(axis=1)
-        apart[np.arange(len(apart)), first] = np.inf
-        winners[1, start : start + step] = apart.argmin(axis=1)
-    return float(np.mean(~lattice.adjacent(*winners)))
+    return float(np.mean(~lattice.adjacent(*two_nearest(X, units, pool)[0])))
 
 
 def u_matrix(units: np.ndarray, lattice: Lattice) -> np.ndarray:
