@@ -53,7 +53,7 @@ def seeding(name, n, d, k):
             def seed():
                 if name == "all rows":
                     return X[kernels.seed_rows(kernels.Rows(X), k, 0, pool)]
-                summary = Summariser(kernels.Rows(X), 0, pool).draw(summary_size(k))
+                summary = Summariser(kernels.Rows(X), 0, pool).draw(summary_size(k, d))
                 return Search(pool, relocate=False).seeds(summary, k, 0)
 
             seconds, seeds = timed(seed)

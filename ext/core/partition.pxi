@@ -23,7 +23,7 @@ cdef class Partition(Source):
 
     cdef Rows rows
     cdef Py_ssize_t k
-    cdef object pool, preference
+    cdef object pool, preference, array
     cdef Screen screen
     cdef int32_t *current
 
@@ -31,9 +31,11 @@ cdef class Partition(Source):
         if not 0 < k < 1 << 31:
             raise ValueError("k must be positive and fit in 32 bits")
         self.rows, self.k, self.pool, self.preference = rows, k, pool, screen
-        self.current = <int32_t *>memset(self.take(4 * rows.n), -1, 4 * rows.n)
+        self.array = np.empty(rows.n, np.int32)
+        self.current = <int32_t *>address(self.array, 4, b"il", rows.n)
         if grid is not None:
             self.sums = Sums(grid, k, rows.d)
+            memset(self.current, -1, 4 * rows.n)
 
     cpdef assign(self, centers):
         cdef const double *data = doubles_of(centers, self.k * self.rows.d)
@@ -77,9 +79,8 @@ cdef class Partition(Source):
 
     @property
     def labels(self):
-        result = np.empty(self.rows.n, np.int32)
-        memcpy(address(result, 4, b"il", self.rows.n), self.current, 4 * self.rows.n)
-        return result
+        """A copy if the kernels go on reading them; else the array that `assign` fills."""
+        return self.array if self.sums is None else self.array.copy()
 
 
 cdef class ExactScreen(Screen):

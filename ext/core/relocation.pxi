@@ -26,6 +26,7 @@ cdef class Relocation(Owner):
     cdef readonly object centers
     cdef Rows rows
     cdef Grid grid
+    cdef object pool
     cdef Py_ssize_t k, d, max_iter
     cdef bint spherical
     cdef uint64_t state
@@ -37,10 +38,10 @@ cdef class Relocation(Owner):
     cdef double *errors  # theirs, weighted
 
     def __init__(self, Rows rows not None, Grid grid not None, centers, labels, uint64_t seed,
-                 Py_ssize_t max_iter, bint spherical):
+                 Py_ssize_t max_iter, bint spherical, pool=None):
         cdef Py_ssize_t i, n = rows.n, k = len(centers)
         cdef const int32_t *label = labels_of(labels, n, k)
-        self.rows, self.grid, self.k, self.d = rows, grid, k, rows.d
+        self.rows, self.grid, self.k, self.d, self.pool = rows, grid, k, rows.d, pool
         self.state, self.max_iter, self.spherical = mix(~seed), max_iter, spherical
         self.centers = np.array(centers, np.float64, order="C")
         self.data = doubles_of(self.centers, k * self.d)
@@ -94,6 +95,8 @@ cdef class Relocation(Owner):
         cdef Py_ssize_t label, slot, count = 0, n_touched = 0
         cdef const double *center
         cdef double before = 0
+        if not self.is_plausible(victim, target):
+            return self.fail(victim, target)
         self.touch_around(target)
         self.touch_around(victim)
         for label in range(self.k):
@@ -112,10 +115,8 @@ cdef class Relocation(Owner):
             memcpy(lloyd.data + slot * d, center, 8 * d)
         cdef double after = self.descend(lloyd, before, self.data + target * d)
         if not after < before * (1 - 1e-9):
-            self.clusters[victim].spared += 1
-            self.clusters[target].unsplit += 1
             self.propose_at_random(target)
-            return 0
+            return self.fail(victim, target)
         for slot in range(n_touched):
             memcpy(self.data + touched[slot] * d, lloyd.data + slot * d, 8 * d)
             self.clusters[touched[slot]].first, self.clusters[touched[slot]].touched = -1, True
@@ -123,6 +124,21 @@ cdef class Relocation(Owner):
             self.enlist(self.members[slot], touched[(<Partition>lloyd.source).current[slot]])
         self.renew()
         return before - after
+
+    cdef bint is_plausible(self, Py_ssize_t victim, Py_ssize_t target) noexcept nogil:
+        """Whether a merge that costs this much more than the split gains could still pay.
+
+        Neighbours take up the slack, the more so the fewer dimensions the rows span. The share of
+        its error that a split removes tells how many that is: about 1/3 for two, where merging
+        two cells of an even layout costs 10 splits, and 2/(3d) for many, where it costs 2 or 3.
+        """
+        cdef double gain = self.clusters[target].split_gain, error = self.clusters[target].error
+        return self.clusters[victim].merge_cost * error < gain * (4 * error + 60 * gain)
+
+    cdef double fail(self, Py_ssize_t victim, Py_ssize_t target) noexcept nogil:
+        self.clusters[victim].spared += 1
+        self.clusters[target].unsplit += 1
+        return 0
 
     cdef double descend(self, Lloyd lloyd, double to_beat, const double *pivot) except -1:
         """Iterate while there is hope, and return the error; infinity if it cannot be lower."""
@@ -141,7 +157,7 @@ cdef class Relocation(Owner):
 
     cdef Lloyd local(self, Py_ssize_t count, Py_ssize_t k):
         """Iterations on the first `count` members, with k centres still to be filled in."""
-        partition = Partition(self.rows.subset(self.members, count), k, self.grid)
+        partition = Partition(self.rows.subset(self.members, count), k, self.grid, self.pool)
         return Lloyd(partition, np.empty((k, self.d)), False, self.spherical)
 
     cdef Py_ssize_t neediest(self) noexcept nogil:
@@ -248,7 +264,7 @@ cdef class Relocation(Owner):
 
     cdef void propose_at_random(self, Py_ssize_t label) noexcept nogil:
         cdef Py_ssize_t count = self.survey(label), slot = draw(self.errors, count, &self.state)
-        if self.clusters[label].unsplit % 2:
+        if self.clusters[label].unsplit % 2 == 0:
             self.propose(label, 0, 1, slot)
         else:
             self.propose(label, -0.1, 0.1, slot)

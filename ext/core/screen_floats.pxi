@@ -89,8 +89,11 @@ cdef class FloatScreen(Screen):
         for r in range(count):
             if not gaps[r] > 0:
                 labels[r] = self.decide(index[r], NULL, self.k)
-            if self.gaps != NULL:
-                self.gaps[index[r]] = gaps[r]
+        if self.sums is None:  # so this is the only pass, and the rows are consecutive
+            memcpy(self.labels + index[0], labels, 4 * count)
+            return
+        for r in range(count):
+            self.gaps[index[r]] = gaps[r]
             changed[n_changed] = r  # listed first, as a branch here would often be mispredicted
             n_changed += labels[r] != self.labels[index[r]]
         for r in range(n_changed):

@@ -96,6 +96,18 @@ def test_hashes_follow_values_not_their_spelling():
     assert not (kernels.row_hashes(X, 1) == hashes).any()
 
 
+@pytest.mark.parametrize("n", [50, 30_000])
+def test_hashes_are_ordered_by_all_their_bits(n):
+    rng = np.random.default_rng(0)
+    hashes = rng.integers(n, size=n, dtype=np.uint64) << 40 | rng.integers(
+        3, size=n, dtype=np.uint64
+    )
+    order, repeated = kernels.hash_order(hashes)
+    assert sorted(order) == list(range(n))
+    assert (hashes[order] == np.sort(hashes)).all()
+    assert (repeated == (np.diff(hashes[order]) == 0)).all()
+
+
 def test_a_sample_keeps_the_share_of_duplicates_in_any_order():
     rng = np.random.default_rng(0)
     X = np.concatenate([np.zeros((600, 1)), rng.random((400, 1))])

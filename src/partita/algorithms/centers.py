@@ -12,10 +12,19 @@ from math import comb
 import numpy as np
 
 from partita import events
-from partita.kernels import BlockPool, Extent, Grid, Lloyd, Partition, Relocation, Rows, seed_rows
+from partita.kernels import (
+    BlockPool,
+    Extent,
+    Grid,
+    Lloyd,
+    Partition,
+    Relocation,
+    Rows,
+    hash_order,
+    seed_rows,
+)
 
-# Rows in a summary and rows that seeding reads: at least the first, and the second per cluster.
-SUMMARY_ROWS, SUMMARY_ROWS_PER_CLUSTER = 16_384, 32
+# Rows that seeding reads: at least the first, and the second for each cluster.
 SEEDING_ROWS, SEEDING_ROWS_PER_CLUSTER = 4096, 8
 # Moves that fail in a row before the search ends: one for each pair of clusters, up to this.
 MOST_PATIENCE = 30
@@ -27,13 +36,10 @@ class Summariser:
     """Groups equal rows once, and then draws weighted samples of the groups."""
 
     def __init__(self, rows: Rows, seed: int, pool: BlockPool) -> None:
-        hashes = rows.hashes(seed, pool)
-        order = hashes.argsort()
-        hashes = hashes[order]
+        order, repeated = hash_order(rows.hashes(seed, pool))
         self.X = rows.X
         self.index = order
         self.weights = np.ones(rows.n) if rows.weights is None else rows.weights[order]
-        repeated = hashes[1:] == hashes[:-1]
         if repeated.any():
             starts = np.concatenate(([True], ~repeated)).nonzero()[0]
             self.index, self.weights = order[starts], np.add.reduceat(self.weights, starts)
@@ -108,7 +114,9 @@ class Search:
     ) -> Relocation:
         grid = Extent.of(summary).grid()
         centers, labels = self.converged(summary, centers, 30, grid)
-        relocation = Relocation(summary, grid, centers, labels, seed, self.max_iter, self.spherical)
+        relocation = Relocation(
+            summary, grid, centers, labels, seed, self.max_iter, self.spherical, self.pool
+        )
         if patience is None:
             patience = min(max(4, 1 + comb(len(centers), 2)), MOST_PATIENCE)
         # A gain under what one row adds to a cluster's error is as likely to be the sample's.
@@ -124,8 +132,9 @@ class Search:
             centers = relocation.split_neediest()
 
 
-def summary_size(k: int) -> int:
-    return max(SUMMARY_ROWS, SUMMARY_ROWS_PER_CLUSTER * k)
+def summary_size(k: int, d: int) -> int:
+    """1,024 rows a cluster, within 16,384 rows and 2M cells; but 32 a cluster and 2,048 at least."""
+    return max(min(1024 * k, 16_384, (1 << 21) // d), 32 * k, 2048)
 
 
 def total_error(rows: Rows, centers: np.ndarray, labels: np.ndarray) -> float:

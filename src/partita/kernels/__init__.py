@@ -18,6 +18,7 @@ from partita.kernels.matrix import Extent, as_matrix, as_weights, refuse_values
 from partita.kernels.passes import (
     distances,
     group_means,
+    hash_order,
     nearest,
     row_hashes,
     sample_rows,
@@ -41,6 +42,7 @@ __all__ = [
     "cluster_distances",
     "distances",
     "group_means",
+    "hash_order",
     "kernel_name",
     "nearest",
     "refuse_values",

@@ -69,6 +69,27 @@ def row_hashes(X: np.ndarray, seed: int, n_threads: Threads = None) -> np.ndarra
         return Rows(as_matrix(X)).hashes(seed % 2**64, pool)
 
 
+def hash_order(hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The order that sorts the hashes, and whether each after the first equals the one before."""
+    if len(hashes) < 10_000:
+        ordered = hashes[order := hashes.argsort()]
+        return order, ordered[1:] == ordered[:-1]
+    # Sorting values is several times quicker than argsort, so the index rides in the low bits.
+    low = np.uint64((1 << len(hashes).bit_length()) - 1)
+    keys = hashes & ~low
+    keys |= np.arange(len(hashes), dtype=np.uint64)
+    keys.sort()
+    repeated = keys[1:] ^ keys[:-1] <= low
+    keys &= low
+    order, pairs = keys.view(np.int64), repeated.nonzero()[0]
+    equal = hashes[order[pairs]] == hashes[order[pairs + 1]]
+    if not equal.all():  # some hashes differ only in the bits that were given up
+        places = np.union1d(pairs, pairs + 1)
+        order[places] = order[places][hashes[order[places]].argsort()]
+        repeated[pairs] = hashes[order[pairs]] == hashes[order[pairs + 1]]
+    return order, repeated
+
+
 def sample_rows(
     X: np.ndarray,
     size: int,
@@ -81,7 +102,7 @@ def sample_rows(
     Duplicates are drawn in proportion to their number. With weights, rows are drawn in
     proportion to those, some more than once.
     """
-    order = np.argsort(row_hashes(X, seed, n_threads))
+    order = hash_order(row_hashes(X, seed, n_threads))[0]
     if weights is not None:
         reached = np.cumsum(weights[order])
         return order[np.searchsorted(reached, (np.arange(size) + 0.5) * (reached[-1] / size))]

@@ -126,7 +126,7 @@ class KMeans(MatrixEstimator):
             search, data = self._search(pool), InMemory(rows, self._spherical, pool)
             start = self._centers
             if isinstance(self.init, str):
-                summary = Summariser(rows, search.seed, pool).draw(summary_size(self._k))
+                summary = Summariser(rows, search.seed, pool).draw(summary_size(self._k, rows.d))
                 start = search.best(summary, self._k, start if len(start) == self._k else None)
             fit = fit_from(data, start, search.max_iter, self.tol, 0)
         self._keep(fit._replace(reach=self._reach), dtype, complete=False)
@@ -285,7 +285,7 @@ class KMeans(MatrixEstimator):
         self.n_features_in_ = X.shape[1]
         if isinstance(self.init, str) or self.trim:
             k = self.n_clusters if isinstance(self.n_clusters, int) else 1
-            sample = blocks.sample(8 * summary_size(k), search.seed)
+            sample = blocks.sample(8 * summary_size(k, X.shape[1]), search.seed)
             first = self._fit_rows(self._fit_input(sample), None, search)
             start, reach = first.centers, first.reach
         else:

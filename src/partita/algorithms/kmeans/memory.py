@@ -60,7 +60,7 @@ def fit_from(
 
 def fit_by_search(data: InMemory, k: int, search: Search, tol: float, trim: float) -> Fit:
     """Search a summary for centres, then iterate on all rows."""
-    summariser, size = Summariser(data.rows, search.seed, data.pool), summary_size(k)
+    summariser, size = Summariser(data.rows, search.seed, data.pool), summary_size(k, data.rows.d)
 
     def start_from(importance: np.ndarray | None) -> tuple[np.ndarray, float]:
         summary = summariser.draw(size, importance)
