@@ -24,6 +24,7 @@ def file(request):
     table, truth = example_table(ROWS)
     frame = pd.DataFrame(table | {"group": np.array(["a", "b", "c"])[truth]})
     frame.loc[29_000, "colour"] = "rare"
+    frame.loc[[5, 6, 20_000, 20_001], "group"] = "d", "d", "e", "e"
     frame.loc[[12_345, 23_456], "y"] = 9000, 7000
     getattr(frame, f"to_{request.param}")(path := f"t.{request.param}", index=False)
     return path

@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -84,10 +84,15 @@ class Data:
         """A label for every row, from one of the label columns or from a sequence."""
         if not isinstance(labels, str):
             return Labelling.of_values(labels, self.n_rows)
-        if not self.streamed:
-            return Labelling.of_column(self.table.column(labels.strip()))
-        parts = [Labelling.of_column(block.column(labels.strip())) for block in self.blocks()]
-        return Labelling(np.concatenate([part.labels for part in parts]), parts[-1].names)
+        # A label that the sample lacks has a code of its own in each block, so go by its text.
+        codes: dict[str, int] = {}
+        parts = []
+        for block in self.blocks():
+            column = block.column(labels.strip())
+            own = [codes.setdefault(name, len(codes)) for name in column.categories]
+            parts.append(np.array([*own, -1], np.int32)[column.values])
+        whole = replace(column, values=np.concatenate(parts), categories=tuple(codes))
+        return Labelling.of_column(whole)
 
     def blocks(self) -> Iterable[Table]:
         """Every row, in order."""

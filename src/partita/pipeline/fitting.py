@@ -143,7 +143,7 @@ class Plan:
         refines = fit.predictor.encoder is not None and hasattr(fit.estimator, "refine")
         notes = [
             f"The file is large: a sample of {len(data.table):,} rows gave the "
-            f"{'start of the fit' if refines else 'fit'}, the descriptions and the scores."
+            f"{'start of the fit' if refines else 'fit'}, the descriptions and the criteria."
         ]
         if refines:
             with fit.algorithm.blamed():

@@ -157,15 +157,13 @@ class Result:
         """Agreement with the truth, the criteria (on a sample if large), and the method's own."""
         events.progress("scoring", 0)
         own = getattr(self.estimator, "scores_", None)
-        return (
-            {
-                str(name): int(value) if isinstance(value, numbers.Integral) else float(value)
-                for name, value in (own.items() if isinstance(own, Mapping) else ())
-                if isinstance(value, numbers.Real)
-            }
-            | criterion_scores(self.data, self.codes)
-            | truth_scores(self.data.truth, self.labels)
-        )
+        scores = {
+            str(name): int(value) if isinstance(value, numbers.Integral) else float(value)
+            for name, value in (own.items() if isinstance(own, Mapping) else ())
+            if isinstance(value, numbers.Real)
+        }
+        scores |= criterion_scores(self.data, self.codes)
+        return scores | truth_scores(self.data.truth, self.labels)
 
     @cached_property
     def outliers(self) -> list[OutlyingCell]:

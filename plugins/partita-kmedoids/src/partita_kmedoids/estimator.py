@@ -1,6 +1,7 @@
 """The estimator: PAM on samples of the table, and the medoids as its whole state."""
 
 import math
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
@@ -122,7 +123,7 @@ class KMedoids(partita.Estimator):
             features = [Feature(**each) for each in state["features"]]
             medoids = np.array(state["medoids"], float)
             sound = all(map(_is_sound, features)) and medoids.shape[1:] == (len(features),)
-        except (KeyError, TypeError, ValueError):
+        except (KeyError, TypeError, ValueError, OverflowError):
             sound = False
         if not sound or not medoids.size or np.isinf(medoids).any():
             raise InputError("the state of kmedoids is damaged")
@@ -132,4 +133,6 @@ class KMedoids(partita.Estimator):
 def _is_sound(feature: Feature) -> bool:
     texts = [feature.name, feature.kind, *feature.categories]
     amounts = [feature.weight, 1 if feature.span is None else feature.span]
-    return all(isinstance(text, str) for text in texts) and all(0 < x < math.inf for x in amounts)
+    return all(isinstance(text, str) for text in texts) and all(
+        0 < x <= sys.float_info.max for x in amounts
+    )
