@@ -22,7 +22,7 @@ def _maps():
     kinds = [kind for kind in ("blobs", "uniform") if harness.wanted(f"som {kind}")]
     if kinds:
         harness.heading(
-            f"A {SIDE} x {SIDE} map of {ROWS:,} x {WIDTH}, {EPOCHS} epochs, each library's defaults",
+            f"A {SIDE} x {SIDE} map of {ROWS:,} x {WIDTH}, {EPOCHS} epochs, default settings",
             [
                 "data",
                 "library",

@@ -199,3 +199,18 @@ def test_in_a_scikit_learn_pipeline_on_a_frame(kind, blobs):
     steps = pipeline.make_pipeline(preprocessing.StandardScaler(), kind(n_clusters=3))
     assert np.array_equal(base.clone(steps).fit(frame).predict(frame), blobs[1])
     assert np.array_equal(kind(n_clusters=3).fit(frame).predict(frame[list("cab")]), blobs[1])
+
+
+def test_the_threads_of_blas_change_no_bit(kind):
+    code = (
+        "import numpy, partita;"
+        "X = numpy.random.default_rng(0).random((1500, 100));"
+        f"print(partita.{kind.__name__}(n_clusters=2).fit(X).get_state())"
+    )
+    one, two = (
+        subprocess.check_output([sys.executable, "-c", code], env=os.environ | settings)
+        for settings in (
+            dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], n) for n in "12"
+        )
+    )
+    assert hash(one) == hash(two)

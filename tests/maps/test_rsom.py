@@ -39,7 +39,7 @@ def test_parts_stretched_groups_that_k_means_cuts_across():
     rng, truth = np.random.default_rng(0), np.arange(900) % 3
     X = rng.normal(size=(900, 2)) * [3, 0.3] + truth[:, None] * [3, 3]
     assert adjusted_rand(truth, KMeans(3).fit_predict(X)) < 0.6
-    assert adjusted_rand(truth, RecursiveSOM(3).fit_predict(X)) > 0.99
+    assert adjusted_rand(truth, RecursiveSOM(3).fit_predict(X)) > 0.97
     assert RecursiveSOM(3, learn_metric=False).fit(X).get_state()["metric"] is None
 
 

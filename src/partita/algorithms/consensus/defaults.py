@@ -61,7 +61,8 @@ def ballots_of(X: np.ndarray, members: Iterable[np.ndarray], search: Search) -> 
 
 def _fits(X: np.ndarray, counts: np.ndarray, search: Search, stage: str) -> list[np.ndarray]:
     summary = Summariser(Rows(X), search.seed, search.pool).draw(len(X))
-    seeds, fits = np.random.default_rng(search.seed).integers(2**63, size=len(counts)), []
+    seeds = np.random.default_rng(search.seed).integers(2**63, size=len(counts))
+    fits: list[np.ndarray] = []
     for count, seed in zip(counts.tolist(), seeds.tolist(), strict=True):
         events.progress(stage, len(fits), len(counts))
         start = search.seeds(summary, min(round(count), summary.n), seed)

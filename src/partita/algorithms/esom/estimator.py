@@ -55,8 +55,8 @@ class EvolutionarySOM(MatrixEstimator):
     ----------
     cluster_centers_, labels_, n_clusters_
     history_ : array
-        The best value of the objective in each generation, from the first. With over 16,384
-        distinct rows it is estimated from the sample on which the search runs.
+        The best value of the objective in each generation, from the first. With many rows
+        it is estimated from the sample on which the search runs.
     fitness_ : float
         The objective over all rows.
     inertia_ : float

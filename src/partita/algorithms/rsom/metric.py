@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from partita.algorithms.axes import principal_axes, thinned
 from partita.algorithms.codebook import indices, mapping
 from partita.algorithms.parameters import numbers, real
-from partita.algorithms.structure import leading_components
 from partita.kernels import group_means
 
 FEWEST_VALUES = 5  # a column with fewer is a flag or a code, and has no spread to even out
@@ -47,12 +47,11 @@ class Metric:
         within = np.einsum("nd,nd->", values, values)
         if not within > 1e-24 * total:
             return None
-        scores = leading_components(values, MOST_AXES, np.random.default_rng(seed))
-        axes = np.einsum("nr,nd->rd", scores, values)
-        energies = np.einsum("nr,nr->r", scores, scores)
-        real_axes = energies > 1e-12 * energies.max()
-        lengths = np.linalg.norm(axes[real_axes], axis=1)
-        axes, shares = axes[real_axes] / lengths[:, None], lengths**2 / energies[real_axes] / within
+        residuals = thinned(values)
+        axes, spreads = principal_axes(residuals, MOST_AXES, np.random.default_rng(seed))
+        if not len(axes):
+            return None
+        shares = spreads**2 * len(residuals) / np.einsum("nd,nd->", residuals, residuals)
         rest = max(0.0, 1 - shares.sum()) / max(1, len(columns) - len(shares))
         variances = (1 - SHRINKAGE) * len(columns) * np.append(shares, rest) + SHRINKAGE
         stretch = min(float(np.sqrt(total / within)), MOST_STRETCH) / np.sqrt(variances)

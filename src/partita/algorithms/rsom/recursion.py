@@ -94,7 +94,7 @@ def _mapped(X: np.ndarray, k: int, search: Search) -> np.ndarray:
     """The units of a small map of these rows that win any."""
     rows = math.isqrt(count := math.ceil(UNITS_PER_CLUSTER * k))
     lattice = Lattice(rows, math.ceil(count / rows), "rectangular")
-    start = principal_start(X[:4096], lattice, search.seed)
+    start = principal_start(X, lattice, search.seed)
     units, partition = train(Rows(X), start, lattice, EPOCHS, RADIUS, search.pool)
     return units[partition.sums.means()[1] > 0]
 

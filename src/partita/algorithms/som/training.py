@@ -3,10 +3,10 @@
 import numpy as np
 
 from partita import events
+from partita.algorithms.axes import principal_axes, thinned
 from partita.algorithms.codebook import two_nearest
 from partita.algorithms.som.lattice import Lattice
-from partita.algorithms.structure import leading_components
-from partita.kernels import BlockPool, Extent, Partition, Rows
+from partita.kernels import BlockPool, Extent, Partition, Rows, squared_errors
 
 START_SPREAD = 2.0  # the start reaches this many standard deviations from the mean
 FINAL_RADIUS = 0.45
@@ -15,13 +15,9 @@ FINAL_RADIUS = 0.45
 def principal_start(sample: np.ndarray, lattice: Lattice, seed: int) -> np.ndarray:
     """Units spread evenly over the first two principal axes, the first along the longer side."""
     mean = sample.mean(axis=0, dtype=np.float64)
-    scores = leading_components(sample, 2, np.random.default_rng(seed)).T[::-1]
-    lengths = np.linalg.norm(scores, axis=1)
+    found, spreads = principal_axes(thinned(sample) - mean, 2, np.random.default_rng(seed))
     axes = np.zeros((2, sample.shape[1]))
-    for axis, score, length in zip(axes, scores, lengths, strict=False):
-        if length > 1e-6 * lengths[0]:
-            axis[:] = np.einsum("n,nd->d", score / length, sample - mean) / len(sample) ** 0.5
-            axis *= np.sign(axis[np.abs(axis).argmax()])
+    axes[: len(found)] = found * spreads[:, None]
     if not axes[1].any():  # the rows lie on a line: stagger the units, or most would coincide
         axes[1] = axes[0] / max(lattice.rows, lattice.columns)
     places = lattice.positions()
@@ -70,7 +66,8 @@ def topographic_error(X: np.ndarray, units: np.ndarray, lattice: Lattice, pool: 
 
 def u_matrix(units: np.ndarray, lattice: Lattice) -> np.ndarray:
     """Each unit's mean distance from those that share a side with it."""
-    pairs = lattice.pairs()
-    gaps = np.linalg.norm(units[pairs[:, 0]] - units[pairs[:, 1]], axis=1)
+    if not len(pairs := lattice.pairs()):
+        return np.zeros(1)
+    gaps = np.sqrt(squared_errors(units[pairs[:, 0]], units, pairs[:, 1], 1))
     totals = np.bincount(pairs.ravel(), gaps.repeat(2), lattice.size)
-    return totals / np.bincount(pairs.ravel(), minlength=lattice.size).clip(1)
+    return totals / np.bincount(pairs.ravel(), minlength=lattice.size)
