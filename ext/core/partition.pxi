@@ -53,8 +53,12 @@ cdef class Partition(Source):
             in_full = ExactScreen()
             (<ExactScreen>in_full).bind(self.rows, k, self.current, None, k * (8 + d), None)
             return in_full
-        # Where the two cost the same on uniform noise, which favours neither.
-        cdef bint repaid = d >= 24 and k >= 24 and k * (d - 12) >= 3000 and n >= 256
+        # Measured points at which bytes and floats cost the same. A single pass has less time to
+        # repay the rounding of the rows.
+        cdef bint repaid = n >= 256 and (
+            k >= 6 and k * (d - 10) >= 5000 if self.sums is not None
+            else k > 24 and (k - 24) * (d - 16) >= 8000
+        )
         cdef bint possible = simd.screen_bytes != NULL and 2 <= d <= 65536
         if possible and (repaid if self.preference is None else self.preference == "bytes"):
             in_bytes = ByteScreen.__new__(ByteScreen)

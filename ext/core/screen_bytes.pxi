@@ -86,6 +86,8 @@ cdef class ByteScreen(Screen):
         space.queries = <const pt_query **>self.take(groups * (self.batch + 1) * sizeof(void *))
         space.n_queries = <Py_ssize_t *>self.zeros(groups * sizeof(Py_ssize_t))
         space.framed = <float *>self.zeros(4 * self.padded)
+        for r in range(self.batch * pitch):
+            lower[r] = STAND_IN  # the kernel leaves most places past the last centre alone
         for r in range(self.batch):
             space.pending[r].query.lower = lower + r * pitch
             space.pending[r].query.least = least + r * groups
@@ -150,7 +152,7 @@ cdef class ByteScreen(Screen):
                     simd.screen_bytes(
                         space.queries + group * (self.batch + 1), space.n_queries[group],
                         self.packed, self.quads, self.terms, self.slots, group * self.group_size,
-                        self.group_size, group,
+                        min(self.group_size, self.k - group * self.group_size), group,
                     )
                     space.n_queries[group] = 0
                 # Each step runs over the whole batch and lists work for the next without

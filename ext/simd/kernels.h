@@ -109,7 +109,8 @@ typedef struct {
      * rounded up. */
     void (*pack)(const uint8_t *centers, ptrdiff_t padded, ptrdiff_t quads, uint8_t *packed);
 
-    /* For each query and each centre j of `size` from `first` (multiples of PT_GROUP), write
+    /* For each query and each centre j of `size` from `first` (a multiple of PT_GROUP; `size`
+     * may be rounded up as far as the next), write
      *     lower[j] = base + terms[0][j] + factor * terms[1][j] * (bytes . centre j's bytes)
      *                + slack * terms[2][j],
      * where terms is (3, stride), and their minimum to least[group]. `packed` starts at centre 0. */

@@ -42,36 +42,48 @@ static void potentials(const float *tiles, ptrdiff_t n_tiles, ptrdiff_t d, const
     }
 }
 
-/* Four points by two vectors of the panel at a time, subtracting first to keep the digits. */
+PT_INLINE void emit_roots(const vd *squared, double *out, int summed) {
+    EACH(v, 2) {
+        vd root = vd_sqrt(squared[v]);
+        vd_store(out + v * DOUBLES, summed ? vd_add(root, vd_load(out + v * DOUBLES)) : root);
+    }
+}
+
+/* Four points by two vectors of the panel at a time, subtracting first to keep the digits. Roots
+ * are slow but have a unit of their own, so each four's are spread over the next four's loop. */
 PT_INLINE void panel_distances(const double *panel, ptrdiff_t d, const double *points,
                                ptrdiff_t count, double *out, ptrdiff_t stride, int summed) {
-    for (ptrdiff_t first = 0; first < count; first += 4) {
-        const double *point[4];
-        EACH(p, 4) point[p] = points + lesser(first + p, count - 1) * d;
-        for (int lane = 0; lane < PT_PANEL; lane += 2 * DOUBLES) {
+    for (int lane = 0; lane < PT_PANEL; lane += 2 * DOUBLES) {
+        vd held[4][2];
+        ptrdiff_t first = 0;
+        EACH(p, 4) held[p][0] = held[p][1] = vd_set(0);
+        for (; first < count; first += 4) {
+            const double *point[4];
             vd found[4][2];
-            EACH(p, 4) found[p][0] = found[p][1] = vd_set(0);
-            for (ptrdiff_t j = 0; j < d; j++) {
-                vd x[2];
-                EACH(v, 2) x[v] = vd_load(panel + j * PT_PANEL + lane + v * DOUBLES);
-                EACH(p, 4) {
-                    vd value = vd_set(point[p][j]);
-                    EACH(v, 2) {
-                        vd step = vd_sub(x[v], value);
-                        found[p][v] = vd_fma(step, step, found[p][v]);
+            ptrdiff_t j = 0;
+            EACH(p, 4) {
+                point[p] = points + lesser(first + p, count - 1) * d;
+                found[p][0] = found[p][1] = vd_set(0);
+            }
+            EACH(part, 4) {
+                if (first) emit_roots(held[part], out + lane + (first - 4 + part) * stride, summed);
+                for (; j < d * (part + 1) >> 2; j++) {
+                    vd x[2];
+                    EACH(v, 2) x[v] = vd_load(panel + j * PT_PANEL + lane + v * DOUBLES);
+                    EACH(p, 4) {
+                        vd value = vd_set(point[p][j]);
+                        EACH(v, 2) {
+                            vd step = vd_sub(x[v], value);
+                            found[p][v] = vd_fma(step, step, found[p][v]);
+                        }
                     }
                 }
             }
-            EACH(v, 2) {
-                double *to = out + lane + v * DOUBLES;
-                vd sum = vd_set(0);
-                EACH(p, 4) {
-                    if (first + p >= count) break;
-                    if (summed) sum = vd_add(sum, vd_sqrt(found[p][v]));
-                    else vd_store(to + (first + p) * stride, vd_sqrt(found[p][v]));
-                }
-                if (summed) vd_store(to, vd_add(vd_load(to), sum));
-            }
+            EACH(p, 4) held[p][0] = found[p][0], held[p][1] = found[p][1];
+        }
+        EACH(p, 4) {
+            if (first == 0 || first - 4 + p >= count) break;
+            emit_roots(held[p], out + lane + (first - 4 + p) * stride, summed);
         }
     }
 }

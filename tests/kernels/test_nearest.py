@@ -141,7 +141,7 @@ def test_centres_that_jump_far_away_and_back(screen, n, d, k):
         assert_nearest(partition.labels, X, centers)
 
 
-@pytest.mark.parametrize(("n", "d", "k"), [(60_000, 2, 20), (9000, 9, 40), (2500, 70, 90)])
+@pytest.mark.parametrize(("n", "d", "k"), [(60_000, 2, 20), (9000, 9, 40), (2500, 90, 90)])
 def test_threads_change_no_bit(n, d, k):
     X = np.random.default_rng(3).random((n, d))
     results = []
@@ -155,7 +155,7 @@ def test_threads_change_no_bit(n, d, k):
 
 
 @pytest.mark.parametrize("value", [np.nan, -np.nan, np.inf, -np.inf])
-@pytest.mark.parametrize(("n", "d", "k"), [(4, 1, 2), (40, 2, 3), (40, 9, 3), (300, 80, 70)])
+@pytest.mark.parametrize(("n", "d", "k"), [(4, 1, 2), (40, 2, 3), (40, 9, 3), (300, 200, 90)])
 def test_values_that_are_not_finite_are_located(n, d, k, value):
     X = np.random.default_rng(0).random((n, d), np.float32)
     centers = X[:k].copy()

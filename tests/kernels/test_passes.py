@@ -79,7 +79,7 @@ def test_the_first_seed_is_drawn_by_weight():
     assert 270 < counts[2] < 330
 
 
-@pytest.mark.parametrize(("n", "d", "k"), [(900, 3, 20), (600, 70, 60)])
+@pytest.mark.parametrize(("n", "d", "k"), [(900, 3, 20), (600, 100, 60)])
 def test_every_kernel_gives_the_same_fit(kernel, n, d, k):
     X = np.random.default_rng(5).random((n, d), np.float32)
     ours = KMeans(k).fit(X)
