@@ -60,10 +60,12 @@ def timed(work: Callable[[], Any], budget: float = 1.0, most: int = 1000) -> tup
 
 def peak_megabytes() -> float:
     """The most memory that this process has held."""
+    if sys.platform == "linux":  # there, getrusage would count the parent's peak too
+        status = Path("/proc/self/status").read_text()
+        return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
     import resource
 
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return peak / 1e6 if sys.platform == "darwin" else peak * 1024 / 1e6
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
 
 
 def duration(seconds: float | None) -> str:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from partita.concepts.selectors import magnitudes
-from partita.kernels import row_hashes
+from partita.kernels import hash_order, row_hashes
 from partita.table.columns import Table
 
 _BLOCK_CELLS = 1 << 17
@@ -34,7 +34,7 @@ def sample_rows(hashes: np.ndarray, size: int, distinct: int = 0) -> np.ndarray:
 
     Even steps through the sorted hashes keep each repeated row at its share of the table.
     """
-    order = np.argsort(hashes)
+    order = hash_order(hashes)[0]
     if len(order) <= size:
         return order
     picks = np.arange(size) * len(order) // size
@@ -49,6 +49,6 @@ def labelled_sample(labels: np.ndarray, size: int, seed: int = 0) -> np.ndarray:
     if len(labels) <= size:
         return np.arange(len(labels))
     rows = np.random.default_rng(seed).choice(len(labels), size, replace=False)
-    one_each = np.full(labels.max() + 2, rows[0])
-    one_each[labels + 1] = np.arange(len(labels))
-    return np.union1d(rows, one_each[np.bincount(labels[rows] + 1, minlength=len(one_each)) == 0])
+    unseen = np.bincount(labels[rows] + 1, minlength=labels.max() + 2) == 0
+    rare = unseen[labels + 1].nonzero()[0]
+    return np.sort(np.append(rows, rare[np.unique(labels[rare], return_index=True)[1]]))
