@@ -3,10 +3,11 @@ set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
-unset OPENBLAS_CORETYPE OPENBLAS_L2_SIZE PYTHONPATH  # the first would crash NumPy on older CPUs
+unset PYTHONPATH
 
 mkdir "$scratch/source"
 git -C "$root" ls-files -z | tar -C "$root" --null -T - -c | tar -C "$scratch/source" -x
+ln -s "$root/../shared" "$scratch/shared"  # third-party test data, where there is any
 cd "$scratch/source"
 
 python3 -m venv "$scratch/venv"

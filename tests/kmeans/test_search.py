@@ -161,3 +161,10 @@ def test_trimmed_seeding_is_not_drawn_to_far_noise(data, reach):
         model = KMeans(15, trim=0.05, random_state=seed).fit(np.concatenate([clean, noise]))
         assert np.sqrt(squared_distances(truth, model.cluster_centers_).min(axis=1)).max() < 1e4
         assert (model.labels_ == -1).sum() == 255
+
+
+@pytest.mark.parametrize("unit", [1e-12, 1, 1e12])
+def test_trimming_takes_a_share_of_the_weight_whatever_its_unit(unit):
+    weights = unit * np.array([4, 4, 1, 1])
+    labels = KMeans(1, trim=0.2).fit_predict([[0], [2], [50], [90]], sample_weight=weights)
+    assert labels.tolist() == [0, 0, -1, -1]

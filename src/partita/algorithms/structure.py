@@ -7,6 +7,7 @@ statistic. Uniform noise splits more cleanly than Gaussian noise, so beating it 
 import numpy as np
 
 from partita import events
+from partita.algorithms.axes import principal_axes
 from partita.algorithms.centers import Search, total_error
 from partita.kernels import BlockPool, Rows
 
@@ -17,10 +18,13 @@ REFERENCES = 3
 def has_structure(X: np.ndarray, k: int, seed: int) -> bool:
     """``X`` is in an order that has nothing to do with its values, so its start is a sample."""
     rng = np.random.default_rng(seed)
+    X = X[: max(ROWS, ROWS_PER_CLUSTER * k)]
+    X = X - X.mean(axis=0, dtype=np.float64)
     # k centres span under k dimensions; further ones would only drown the difference.
-    points = leading_components(X[: max(ROWS, ROWS_PER_CLUSTER * k)], k, rng)
-    if not points.any() or len(points) <= k:
+    axes, spreads = principal_axes(X, k, rng)
+    if not len(axes) or len(X) <= k:
         return False
+    points = np.einsum("nd,rd->nr", X, axes / spreads[0])
     with BlockPool(1) as pool, events.muted():
         search = Search(pool, seed)
         noises = (rng.random(points.shape) * points.std(axis=0) for _ in range(REFERENCES))
@@ -28,18 +32,6 @@ def has_structure(X: np.ndarray, k: int, seed: int) -> bool:
         # On noise, the logarithm of this ratio has a standard deviation of about 1 / sqrt(n).
         margin = 0.03 + 2.5 / np.sqrt(len(points) - k) + k / len(points)
         return bool(_unexplained(points, k, search) < expected * np.exp(-margin))
-
-
-def leading_components(X: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    """The rows' coordinates along their first principal axes, scaled to at most 1."""
-    points = X - X.mean(axis=0, dtype=np.float64)
-    points /= np.abs(points).max() or 1
-    if points.shape[1] > count + 10:
-        basis = rng.standard_normal((points.shape[1], count + 10))
-        for _ in range(3):
-            basis = np.linalg.qr(points.T @ (points @ basis))[0]
-        points = points @ basis
-    return points @ np.linalg.eigh(points.T @ points)[1][:, -count:]
 
 
 def _unexplained(points: np.ndarray, k: int, search: Search) -> float:

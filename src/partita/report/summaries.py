@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from partita.algorithms.axes import principal_axes
 from partita.pipeline import Result
 from partita.pipeline.data import sample_rows
 from partita.table import Column, Table
@@ -71,13 +72,9 @@ def projection(result: Result) -> Projection:
 
     matrix /= np.abs(matrix).max() or 1
     matrix -= matrix.mean(axis=0)
-    # A few rounds of subspace iteration: a full decomposition takes seconds on wide tables.
-    basis = np.random.default_rng(0).normal(size=(matrix.shape[1], 8))
-    for _ in range(6):
-        basis = np.linalg.qr(matrix.T @ (matrix @ basis))[0]
-    left, spreads, _ = np.linalg.svd(matrix @ basis, full_matrices=False)
+    axes, spreads = principal_axes(matrix, 2, np.random.default_rng(0))
     points, shares = np.zeros((len(rows), 2)), np.zeros(2)
-    points[:, : len(spreads)] = (left * spreads)[:, :2]
-    shares[: len(spreads)] = spreads[:2] ** 2 / (np.sum(matrix**2) or 1)
+    points[:, : len(axes)] = matrix @ axes.T
+    shares[: len(axes)] = spreads**2 / (matrix.var(axis=0).sum() or 1)
     first, second = (f"component {i} ({s:.0%} of the variance)" for i, s in enumerate(shares, 1))
     return Projection(points, result.codes[rows], (first, second), False)

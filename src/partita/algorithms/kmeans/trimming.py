@@ -17,7 +17,7 @@ def reach_of(errors: np.ndarray, weights: np.ndarray | None, share: float) -> fl
         return float(np.partition(errors, kept)[kept])
     order = errors.argsort()[::-1]
     beyond = weights[order].cumsum()
-    return float(errors[order[beyond.searchsorted(share * beyond[-1] + 1e-9, "right")]])
+    return float(errors[order[beyond.searchsorted(share * beyond[-1] * (1 + 1e-12), "right")]])
 
 
 class Trimmed(Source):
