@@ -100,7 +100,7 @@ def _genetic_search():
         )
     for name, k, best in cases:
         runs = harness.isolated(search, name, k)
-        gaps = (f"{max(runs[key]) / best - 1:.4%}" for key in ("esom", "classic", "relocating"))
+        gaps = (f"{max(runs[key]) / best - 1:z.4%}" for key in ("esom", "classic", "relocating"))
         harness.row(name, k, harness.duration(max(runs["time"])), *gaps)
 
 

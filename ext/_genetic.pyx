@@ -58,7 +58,7 @@ cdef class Matching:
     def __init__(self, const double[:, ::1] costs):
         k = costs.shape[0]
         self.costs, self.settled = costs, np.zeros(k, np.uint8)
-        self.prices, self.lengths = np.zeros((2, k))
+        self.prices, self.lengths = np.min(costs, axis=0, initial=INFINITY), np.zeros(k)
         self.column_of, self.row_of, self.reached_from = np.full((3, k), -1, np.intp)
 
     cdef void add(self, Py_ssize_t start) noexcept nogil:

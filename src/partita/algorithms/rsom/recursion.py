@@ -15,7 +15,7 @@ from partita.algorithms.som.training import principal_start, train
 from partita.kernels import BlockPool, Rows, nearest
 from partita.metrics import adjusted_rand
 
-METRIC_ROUNDS, SETTLED = 6, 0.99
+METRIC_ROUNDS, SETTLED, ROWS_PER_FIRST_CLUSTER = 6, 0.99, 10
 UNITS_PER_CLUSTER, EPOCHS, RADIUS = 2, 8, 0.3
 SETTLING_STEPS = 10
 POPULATION, GENERATIONS = 4, 2
@@ -27,8 +27,11 @@ def learnt_metric(X: np.ndarray, k: int, search: Search) -> Metric | None:
     for done in range(METRIC_ROUNDS):
         events.progress("learning the distance", done, METRIC_ROUNDS)
         points = X if metric is None else metric.apply(X)
+        # A cluster that straddles two groups would hide the direction that parts them, and
+        # smaller clusters do that less often.
+        count = k if done else max(k, min(2 * k, len(X) // ROWS_PER_FIRST_CLUSTER))
         with events.muted():
-            labels = nearest(points, search.best(_summary(points, search), k), search.pool)
+            labels = nearest(points, search.best(_summary(points, search), count), search.pool)
         if last is not None and adjusted_rand(last, labels) > SETTLED:
             break
         if (rounder := Metric.fit(X, labels, search.seed)) is None:

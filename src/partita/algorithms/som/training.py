@@ -9,7 +9,7 @@ from partita.algorithms.som.lattice import Lattice
 from partita.kernels import BlockPool, Extent, Partition, Rows, squared_errors
 
 START_SPREAD = 2.0  # the start reaches this many standard deviations from the mean
-FINAL_RADIUS = 0.45
+FINAL_RADIUS = 0.5
 
 
 def principal_start(sample: np.ndarray, lattice: Lattice, seed: int) -> np.ndarray:
