@@ -29,14 +29,13 @@ def sentences():
 def embed():
     import onnxruntime
     from huggingface_hub import hf_hub_download
-    from tokenizers import Tokenizer
+    from tokenizers import Padding, Tokenizer
 
-    tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json"))
-    tokenizer.enable_padding()
+    tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json")).compile()
     session = onnxruntime.InferenceSession(hf_hub_download(MODEL, "onnx/model.onnx"))
     texts, parts = sentences(), []
     for start in range(0, len(texts), 128):
-        tokens = tokenizer.encode_batch(texts[start : start + 128])
+        tokens = tokenizer.encode_batch(texts[start : start + 128], padding=Padding())
         ids, mask = np.array([t.ids for t in tokens]), np.array([t.attention_mask for t in tokens])
         inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
         parts.append((session.run(None, inputs)[0] * mask[..., None]).sum(axis=1))

@@ -304,3 +304,11 @@ def criterion(name: str) -> Criterion:
 def build(name: str, **params: Any) -> Any:
     """A new estimator. ``SHARED_PARAMETERS`` are passed only where the constructor takes them."""
     return entry(name).build(**params)
+
+
+def can_predict(estimator: Any) -> bool:
+    return callable(getattr(estimator, "predict", None))
+
+
+def can_be_saved(estimator: Any) -> bool:
+    return all(callable(getattr(estimator, m, None)) for m in ("predict", "get_state", "set_state"))

@@ -22,7 +22,7 @@ from partita import metrics, registry
 from partita.errors import InputError, PartitaWarning, PluginError
 from partita.hookspecs import hookimpl
 from partita.pipeline import Result, cluster, load
-from partita.pipeline.predictors import can_be_saved, can_predict
+from partita.registry import can_be_saved, can_predict
 from partita.table import as_table
 
 __all__ = ["check_algorithm", "check_criterion", "example_table"]

@@ -133,7 +133,7 @@ class Search:
 
 
 def summary_size(k: int, d: int) -> int:
-    """1,024 rows a cluster, within 16,384 rows and 2M cells; but 32 a cluster and 2,048 at least."""
+    """1,024 rows a cluster within 16,384 rows and 2M cells; at least 32 a cluster, and 2,048."""
     return max(min(1024 * k, 16_384, (1 << 21) // d), 32 * k, 2048)
 
 

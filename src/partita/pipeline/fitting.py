@@ -12,7 +12,7 @@ from partita.pipeline.data import Data, split_options
 from partita.pipeline.model import counted
 from partita.pipeline.outliers import OutlierWatch
 from partita.pipeline.outputs import warn
-from partita.pipeline.predictors import ByEstimator, ByNearestMean, can_predict
+from partita.pipeline.predictors import ByEstimator, ByNearestMean
 from partita.pipeline.result import Fit, Result
 
 #: The parameters of the search for k, by their names in choose_k.
@@ -148,7 +148,7 @@ class Plan:
         if refines:
             with fit.algorithm.blamed():
                 fit.estimator.refine(data.matrices)
-        if not can_predict(fit.estimator):
+        if not registry.can_predict(fit.estimator):
             means = ByNearestMean.fit(data.encoder, data.table, sample_labels, self.n_threads)
             fit = replace(fit, predictor=means)
             notes.append(f"{fit.algorithm.name!r} cannot predict: rows went to the nearest mean.")

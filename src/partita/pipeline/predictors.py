@@ -14,10 +14,6 @@ from partita.table import Encoder, Table
 _NOT_SAVED = ("n_threads",)
 
 
-def can_predict(estimator: Any) -> bool:
-    return callable(getattr(estimator, "predict", None))
-
-
 def rules_of(estimator: Any) -> Any:
     """The RuleSet of an estimator whose rules are its clusters; else None."""
     if (rules := getattr(estimator, "rules_", None)) is None:
@@ -25,10 +21,6 @@ def rules_of(estimator: Any) -> Any:
     from partita.concepts import RuleSet
 
     return rules if isinstance(rules, RuleSet) else None
-
-
-def can_be_saved(estimator: Any) -> bool:
-    return all(callable(getattr(estimator, m, None)) for m in ("predict", "get_state", "set_state"))
 
 
 @dataclass(frozen=True)
@@ -73,7 +65,7 @@ class ByEstimator:
             raise InputError(f"its encoder does not suit the algorithm {name!r}")
         parameters = parameters | {"n_threads": n_threads}
         estimator = algorithm.build(**parameters)
-        if not can_be_saved(estimator):
+        if not registry.can_be_saved(estimator):
             raise algorithm.fault("has no predict, get_state and set_state to load a model with")
         with algorithm.blamed():
             estimator.set_state(state)

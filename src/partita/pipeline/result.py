@@ -19,11 +19,10 @@ from partita.pipeline.plain import plain_choice, plain_items, plain_score
 from partita.pipeline.predictors import (
     ByEstimator,
     ByNearestMean,
-    can_be_saved,
-    can_predict,
     rules_of,
 )
 from partita.pipeline.scoring import criterion_scores, truth_scores
+from partita.registry import can_be_saved, can_predict
 from partita.table import OutlyingCell, Table, outlying_cells
 
 if TYPE_CHECKING:

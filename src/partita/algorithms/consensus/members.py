@@ -85,7 +85,7 @@ def member_from_json(value: Any, width: int, n_threads: int | None) -> Member:
     algorithm = registry.entry(name)
     parameters = mapping("a member's parameters", value.get("parameters"))
     estimator = algorithm.build(**parameters | {"n_threads": n_threads})
-    if not _can_be_saved(estimator):
+    if not registry.can_be_saved(estimator):
         raise algorithm.fault("has no predict, get_state and set_state to load a member with")
     with algorithm.blamed(), _Nesting():
         estimator.set_state(mapping("a member's state", value["state"]))
@@ -122,7 +122,7 @@ class Recipe:
         """The member's labels, and what will vote for it."""
         labels, estimator = self.labels(views, k, search)
         name = self.algorithm.name
-        if self.model is None and _can_be_saved(estimator):
+        if self.model is None and registry.can_be_saved(estimator):
             parameters = _plain(self._settings(k, search))
             parameters.pop("n_threads", None)
             return labels, ByEstimator(name, parameters, estimator)
@@ -162,10 +162,6 @@ def _recipe_of(estimator: Any) -> Recipe:
         if algorithm.source == registry.BUILT_IN and algorithm.loaded is kind:
             return Recipe(algorithm, estimator.get_params())
     return Recipe(registry.Algorithm(kind.__name__, kind, kind.__module__), {}, model=estimator)
-
-
-def _can_be_saved(estimator: Any) -> bool:
-    return all(callable(getattr(estimator, m, None)) for m in ("predict", "get_state", "set_state"))
 
 
 def _plain(values: dict[str, Any]) -> dict[str, Any]:

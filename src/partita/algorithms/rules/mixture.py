@@ -17,7 +17,7 @@ _MAX_MIXED = 256  # and more than this stay as k-means leaves them
 _STEPS = 8
 # Free to choose their sizes, the groups of a table with little structure become one large and
 # several tiny ones. So uneven sizes must gain this many nats a row over even ones.
-_UNEVEN_TOLL = 0.25
+_UNEVEN_TOLL = 0.1
 # How much a number counts against a category in a start. Which groups k-means finds depends on
 # it and no value is right for every table, so the likelihood picks among several.
 _BALANCES = (0.7, 3.0, 0.25)
