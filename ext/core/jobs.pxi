@@ -18,7 +18,7 @@ cdef class Job(Owner):
         if pool is not None and total >= 2 * LEAST_BLOCK:
             self.workers = min(<Py_ssize_t>pool.size, <Py_ssize_t>(total / LEAST_BLOCK))
         if self.workers > 1:
-            block = min(max(total / (6 * self.workers), LEAST_BLOCK), MOST_BLOCK)
+            block = min(max(total / (10 * self.workers), LEAST_BLOCK), MOST_BLOCK)
         self.block_size = <Py_ssize_t>(block / cycles) + 1
 
     cdef run(self):

@@ -19,7 +19,7 @@ cdef struct Pair:
 
 cdef struct Workspace:
     Pending *pending
-    const pt_query **queries  # for each group, the rows that need it
+    pt_query **queries  # for each group, the rows that need it
     Py_ssize_t *n_queries
     float *framed
     Pair *hits
@@ -83,7 +83,7 @@ cdef class ByteScreen(Screen):
         space.hits = <Pair *>self.take((self.batch * groups + 1) * sizeof(Pair))
         space.survivors = <Pair *>self.take((self.batch * self.slots + 1) * sizeof(Pair))
         space.pending = <Pending *>self.take(self.batch * sizeof(Pending))
-        space.queries = <const pt_query **>self.take(groups * (self.batch + 1) * sizeof(void *))
+        space.queries = <pt_query **>self.take(groups * (self.batch + 1) * sizeof(void *))
         space.n_queries = <Py_ssize_t *>self.zeros(groups * sizeof(Py_ssize_t))
         space.framed = <float *>self.zeros(4 * self.padded)
         for r in range(self.batch * pitch):
@@ -91,8 +91,6 @@ cdef class ByteScreen(Screen):
         for r in range(self.batch):
             space.pending[r].query.lower = lower + r * pitch
             space.pending[r].query.least = least + r * groups
-            space.pending[r].query.ahead_size[0] = self.rows.stride
-            space.pending[r].query.ahead_size[1] = self.padded
 
     cdef bint is_sharp(self, const double *centers) noexcept nogil:
         """Try a few rows. Where clusters are tight and far apart, bytes rule out too little."""
@@ -167,11 +165,11 @@ cdef class ByteScreen(Screen):
         """Queue a row for the groups that may hold a nearer centre; false if there are none."""
         cdef Pending *pending = space.pending + place
         cdef Py_ssize_t kept = i if self.sums is not None else worker * self.batch + place
-        cdef Py_ssize_t group, n_groups = self.n_groups, pitch = self.batch + 1
+        cdef Py_ssize_t group, line, n_groups = self.n_groups, pitch = self.batch + 1
         cdef float *bounds = self.bounds + kept * n_groups
         cdef float *least = pending.query.least
         cdef const float *drift = self.group_drift
-        cdef const pt_query **queries = space.queries
+        cdef pt_query **queries = space.queries
         cdef Py_ssize_t *n_queries = space.n_queries
         cdef pt_rounding *rounding = self.roundings + kept
         cdef float bound, limit, lowest = INFINITY, shrink = SHRINK
@@ -195,8 +193,8 @@ cdef class ByteScreen(Screen):
             if lowest > self.upper[i]:
                 return False
             self.begin(pending, self.labels[i])
-            self.upper[i] = sqrtf(pending.limit) * GROW
-            if lowest > self.upper[i]:
+            if lowest * lowest * shrink > pending.limit:
+                self.upper[i] = sqrtf(pending.limit) * GROW
                 return False
         limit = pending.limit
         for group in range(n_groups):
@@ -209,8 +207,9 @@ cdef class ByteScreen(Screen):
             rounding.residual + self.roughness * (sqrtf(rounding.squared) + rounding.residual)
         )
         i = min(i + self.batch, self.rows.n - 1)  # likely to be in the next batch
-        pending.query.ahead[0] = self.rows.row(i)
-        pending.query.ahead[1] = <const char *>self.quantised + (kept if self.sums is None else i) * self.padded
+        pending.query.ahead, pending.query.ahead_end = self.rows.row(i), self.rows.row(i + 1)
+        for line in range(parts(self.padded, 64)):
+            pt_prefetch(pending.query.bytes + 64 * line)
         return True
 
     cdef inline double measure(self, Py_ssize_t i, Py_ssize_t label) noexcept nogil:

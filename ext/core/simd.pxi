@@ -21,8 +21,8 @@ cdef extern from "simd/kernels.h" nogil:
         float base, factor, slack
         float *lower
         float *least
-        const char *ahead[2]
-        ptrdiff_t ahead_size[2]
+        const char *ahead
+        const char *ahead_end
 
     ctypedef struct pt_kernels:
         const char *name
@@ -42,7 +42,7 @@ cdef extern from "simd/kernels.h" nogil:
                               double *) noexcept nogil
         pt_rounding (*quantise)(const float *, ptrdiff_t, int, uint8_t *) noexcept nogil
         void (*pack)(const uint8_t *, ptrdiff_t, ptrdiff_t, uint8_t *) noexcept nogil
-        void (*screen_bytes)(const pt_query *const *, ptrdiff_t, const uint8_t *, ptrdiff_t,
+        void (*screen_bytes)(pt_query *const *, ptrdiff_t, const uint8_t *, ptrdiff_t,
                              const float *, ptrdiff_t, ptrdiff_t, ptrdiff_t,
                              ptrdiff_t) noexcept nogil
         float (*rough)(const float *, const float *, ptrdiff_t) noexcept nogil

@@ -53,8 +53,7 @@ typedef struct {
     float base, factor, slack;
     float *lower; /* out: a bound for each centre */
     float *least; /* out: the least of those in each group */
-    const char *ahead[2]; /* memory that is needed soon, to be fetched a line at a time meanwhile */
-    ptrdiff_t ahead_size[2];
+    const char *ahead, *ahead_end; /* in, out: memory needed soon, fetched meanwhile line by line */
 } pt_query;
 
 typedef struct {
@@ -114,7 +113,7 @@ typedef struct {
      *     lower[j] = base + terms[0][j] + factor * terms[1][j] * (bytes . centre j's bytes)
      *                + slack * terms[2][j],
      * where terms is (3, stride), and their minimum to least[group]. `packed` starts at centre 0. */
-    void (*screen_bytes)(const pt_query *const *queries, ptrdiff_t count, const uint8_t *packed,
+    void (*screen_bytes)(pt_query *const *queries, ptrdiff_t count, const uint8_t *packed,
                          ptrdiff_t quads, const float *terms, ptrdiff_t stride, ptrdiff_t first,
                          ptrdiff_t size, ptrdiff_t group);
 

@@ -68,32 +68,40 @@ static void pack(const uint8_t *centers, ptrdiff_t padded, ptrdiff_t quads, uint
     }
 }
 
-/* Dot products of `rows` rows with one strip. */
+/* Dot products of `rows` rows with one chunk of a strip, which ends at column `stop`. */
+PT_INLINE void chunk_products(const uint8_t *const *bytes, int rows, const uint8_t *chunk,
+                              ptrdiff_t start, ptrdiff_t stop, vi sums[BYTE_ROWS][2]) {
+    EACH(r, rows) {
+        EACH(v, 2) sums[r][v] = vi_load(chunk + 4 * FLOATS * v);
+    }
+    for (ptrdiff_t j = start; j < stop; j += 4) {
+        chunk += 4 * STRIP;
+        vi low = vi_load(chunk), high = vi_load(chunk + 4 * FLOATS);
+        EACH(r, rows) {
+            vi row = vi_broadcast(bytes[r] + j);
+            sums[r][0] = vi_dot(sums[r][0], row, low);
+            sums[r][1] = vi_dot(sums[r][1], row, high);
+        }
+    }
+    EACH(r, rows) {
+        EACH(v, 2) sums[r][v] = vi_dot_finish(sums[r][v]);
+    }
+}
+
 PT_INLINE void strip_products(const uint8_t *const *bytes, int rows, const uint8_t *strip,
                               ptrdiff_t quads, vi products[BYTE_ROWS][2]) {
-    EACH(r, rows) products[r][0] = products[r][1] = vi_set(0);
-    for (ptrdiff_t first = 0; first < quads; first += CHUNK_QUADS) {
-        const ptrdiff_t stop = 4 * lesser(quads, first + CHUNK_QUADS);
+    chunk_products(bytes, rows, strip, 0, lesser(4 * quads, PT_CHUNK), products);
+    for (ptrdiff_t start = PT_CHUNK; start < 4 * quads; start += PT_CHUNK) {
         vi sums[BYTE_ROWS][2];
+        strip += 4 * STRIP * (1 + CHUNK_QUADS);
+        chunk_products(bytes, rows, strip, start, lesser(4 * quads, start + PT_CHUNK), sums);
         EACH(r, rows) {
-            EACH(v, 2) sums[r][v] = vi_load(strip + 4 * FLOATS * v);
-        }
-        strip += 4 * STRIP;
-        for (ptrdiff_t j = 4 * first; j < stop; j += 4, strip += 4 * STRIP) {
-            vi low = vi_load(strip), high = vi_load(strip + 4 * FLOATS);
-            EACH(r, rows) {
-                vi row = vi_broadcast(bytes[r] + j);
-                sums[r][0] = vi_dot(sums[r][0], row, low);
-                sums[r][1] = vi_dot(sums[r][1], row, high);
-            }
-        }
-        EACH(r, rows) {
-            EACH(v, 2) products[r][v] = vi_add(products[r][v], vi_dot_finish(sums[r][v]));
+            EACH(v, 2) products[r][v] = vi_add(products[r][v], sums[r][v]);
         }
     }
 }
 
-PT_INLINE void screen_rows(const pt_query *const *queries, int rows, const uint8_t *packed,
+PT_INLINE void screen_rows(pt_query *const *queries, int rows, const uint8_t *packed,
                            ptrdiff_t quads, const float *terms, ptrdiff_t stride, ptrdiff_t first,
                            ptrdiff_t size, ptrdiff_t group) {
     const ptrdiff_t center_bytes = 4 * (quads + (quads + CHUNK_QUADS - 1) / CHUNK_QUADS);
@@ -105,10 +113,8 @@ PT_INLINE void screen_rows(const pt_query *const *queries, int rows, const uint8
         strip_products(bytes, rows, packed + at * center_bytes, quads, products);
         EACH(r, rows) {
             const pt_query query = *queries[r];
-            EACH(part, 2) {
-                const ptrdiff_t line = at / STRIP * 64;
-                if (line < query.ahead_size[part]) pt_prefetch(query.ahead[part] + line);
-            }
+            pt_prefetch(query.ahead);
+            queries[r]->ahead += query.ahead_end - query.ahead > 64 ? 64 : 0;
             EACH(v, 2) {
                 const float *term = terms + at + v * FLOATS;
                 vf product = vf_mul(vf_from_ints(products[r][v]), vf_load(term + stride));
@@ -123,13 +129,14 @@ PT_INLINE void screen_rows(const pt_query *const *queries, int rows, const uint8
     EACH(r, rows) queries[r]->least[group] = vf_least(lowest[r]);
 }
 
-static void screen_bytes(const pt_query *const *queries, ptrdiff_t count, const uint8_t *packed,
+static void screen_bytes(pt_query *const *queries, ptrdiff_t count, const uint8_t *packed,
                          ptrdiff_t quads, const float *terms, ptrdiff_t stride, ptrdiff_t first,
                          ptrdiff_t size, ptrdiff_t group) {
 #define ROWS(rows)                                                 \
     for (; count >= rows; count -= rows, queries += rows)          \
         screen_rows(queries, rows, packed, quads, terms, stride, first, size, group);
     ROWS(BYTE_ROWS)
+    ROWS(4)
     ROWS(2)
     ROWS(1)
 #undef ROWS

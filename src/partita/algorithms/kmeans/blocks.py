@@ -97,6 +97,15 @@ class Resummed(Source):
             partial(_block_sums, centers, self.blocks.extent, self.reach),
             _add_sums,
         )
+        self._centers = centers.copy()
+
+    def labeller(self) -> BlockFunction[np.ndarray]:
+        """What gives a block its labels as of the last ``assign``."""
+        return partial(_block_labels, self._centers)
+
+
+def _block_labels(centers: np.ndarray, rows: Rows, pool: BlockPool) -> np.ndarray:
+    return nearest(rows.X, centers, pool)
 
 
 def _block_sums(

@@ -2,14 +2,15 @@
 
 from functools import partial
 from operator import add
+from typing import Any
 
 import numpy as np
 
 from partita import events
 from partita.algorithms.centers import weighted_sum
-from partita.algorithms.kmeans.blocks import Blocks, InMemory
+from partita.algorithms.kmeans.blocks import BlockFunction, Blocks, InMemory, Resummed
 from partita.algorithms.kmeans.trace import Tracer
-from partita.kernels import BlockPool, Lloyd, Rows, Source, nearest, row_hashes
+from partita.kernels import BlockPool, Lloyd, Rows, Source, row_hashes
 
 
 def iterate(
@@ -53,14 +54,16 @@ def _scatter(mean: np.ndarray, rows: Rows, pool: BlockPool) -> float:
 
 
 def _refill(blocks: Blocks, lloyd: Lloyd) -> bool:
-    """Put each empty cluster's centre on one of the rows farthest from the other centres.
+    """Put each empty cluster's centre on one of the rows farthest from its own cluster's mean.
 
     Such a row is never a cluster's only value, so no refill empties another cluster.
     """
-    empty = lloyd.source.sums.means()[1] <= 0
-    count, reach = int(empty.sum()), getattr(lloyd.source, "reach", np.inf)
+    source: Any = lloyd.source
+    empty = source.sums.means()[1] <= 0
+    count, reach = int(empty.sum()), getattr(source, "reach", np.inf)
+    label = source.labeller() if isinstance(source, Resummed) else lambda *_: source.labels
     rows, _ = blocks.fold(
-        partial(_farthest, lloyd.centers[~empty], count, reach), partial(_merge_farthest, count)
+        partial(_farthest, label, lloyd.centers, count, reach), partial(_merge_farthest, count)
     )
     lloyd.centers[empty.nonzero()[0][: len(rows)]] = rows
     return len(rows) > 0
@@ -70,16 +73,22 @@ Candidates = tuple[np.ndarray, np.ndarray]  # rows, and their squared distances
 
 
 def _farthest(
-    centers: np.ndarray, count: int, reach: float, rows: Rows, pool: BlockPool
+    label: BlockFunction[np.ndarray],
+    centers: np.ndarray,
+    count: int,
+    reach: float,
+    rows: Rows,
+    pool: BlockPool,
 ) -> Candidates:
-    labels = nearest(rows.X, centers, pool)
+    labels = label(rows, pool)
     errors = rows.errors(centers, labels, pool)
     # The mean of equal rows may miss them in its last digit.
     rounding = ((4 * np.finfo(np.float64).eps * centers) ** 2).sum(axis=1)
     eligible = (errors > rounding[labels]) & (errors <= reach)
     if rows.weights is not None:
         eligible &= rows.weights > 0
-    least = np.unique(errors[eligible])[-count:].min(initial=np.inf)
+    ranked = np.sort(errors[eligible])
+    least = ranked[np.diff(ranked, prepend=-1) > 0][-count:].min(initial=np.inf)
     chosen = eligible & (errors >= least)
     return _merge_farthest(count, (rows.X[chosen], errors[chosen]))
 

@@ -50,9 +50,8 @@ def fit_from(
     trimmed = Trimmed(rows, partition, trim, data.pool) if trim else None
     source = trimmed or partition
     centers, steps = iterate(data, source, start, max_iter, tol, variance)
-    labels, masses = partition.labels, source.sums.means()[1]
+    labels, masses = source.labels, source.sums.means()[1]
     if trimmed is not None:
-        labels[trimmed.far] = -1
         return Fit(centers, masses, trimmed.error, steps, trimmed.reach, labels, partition.tied)
     error = weighted_sum(rows.errors(centers, labels, data.pool), rows.weights)
     return Fit(centers, masses, error, steps, np.inf, labels, partition.tied)

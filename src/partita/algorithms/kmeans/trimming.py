@@ -34,6 +34,7 @@ class Trimmed(Source):
         errors = self.rows.errors(centers, labels, self.pool)
         self.reach = reach_of(errors, self.rows.weights, self.share)
         self.far = errors > self.reach
+        self.labels = np.where(self.far, -1, labels)
         self.error = weighted_sum(np.where(self.far, 0, errors), self.rows.weights)
         self.sums.parts = self.partition.sums.parts
         self.sums.add_rows(self.rows, np.where(self.far, labels, -1), -1, self.pool)
