@@ -10,7 +10,7 @@ cdef exchange_rows(Rows rows, Grid grid, labels, Py_ssize_t k, int sweeps):
     cdef double *mass = doubles_of(masses, k)
     cdef int32_t *label = labels_of(labels, rows.n, k)
     cdef Py_ssize_t i, j, own, other, best, d = rows.d
-    cdef double weight, cost, lowest
+    cdef double weight, cost, lowest, value
     cdef bint moved = True
     with nogil:
         while moved and sweeps > 0:
@@ -30,6 +30,7 @@ cdef exchange_rows(Rows rows, Grid grid, labels, Py_ssize_t k, int sweeps):
                     mass[own] -= weight
                     mass[best] += weight
                     for j in range(d):
-                        mean[own * d + j] -= (rows.value(i, j) - mean[own * d + j]) * weight / mass[own]
-                        mean[best * d + j] += (rows.value(i, j) - mean[best * d + j]) * weight / mass[best]
+                        value = rows.value(i, j)
+                        mean[own * d + j] -= (value - mean[own * d + j]) * weight / mass[own]
+                        mean[best * d + j] += (value - mean[best * d + j]) * weight / mass[best]
     return means

@@ -243,10 +243,11 @@ cdef class Relocation(Owner):
         """Make a cluster's rows the members, with their errors; return how many there are."""
         cdef Cluster *cluster = self.clusters + label
         cdef Py_ssize_t slot, i, count = self.list_members(label, 0)
+        cdef const double *center = self.data + label * self.d
         cluster.mass = cluster.error = 0
         for slot in range(count):
             i = self.members[slot]
-            self.errors[slot] = self.rows.weight(i) * self.rows.squared(i, self.data + label * self.d)
+            self.errors[slot] = self.rows.weight(i) * self.rows.squared(i, center)
             cluster.mass += self.rows.weight(i)
             cluster.error += self.errors[slot]
         return count

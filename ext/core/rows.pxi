@@ -1,7 +1,7 @@
 # The data as the kernels see it, and the passes that only read it.
 
 cdef enum:
-    FRAME_SAMPLE = 512
+    FRAME_SAMPLE = 512  # rows from which the frame is chosen
 
 
 @cython.final
@@ -181,4 +181,6 @@ cdef class Errors(Job):
         cdef Py_ssize_t i, label
         for i in range(start, stop):
             label = 0 if self.labels == NULL else self.labels[i]
-            self.out[i] = 0 if label < 0 else self.rows.squared(i, self.centers + label * self.rows.d)
+            self.out[i] = 0
+            if label >= 0:
+                self.out[i] = self.rows.squared(i, self.centers + label * self.rows.d)

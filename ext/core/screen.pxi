@@ -39,7 +39,9 @@ cdef class Screen(Job):
             for j in range(self.k):
                 self.drift[j] = 0
                 if memcmp(self.centers + j * d, centers + j * d, 8 * d):
-                    self.drift[j] = self.above(simd.exact(centers + j * d, 1, self.centers + j * d, d))
+                    self.drift[j] = self.above(
+                        simd.exact(centers + j * d, 1, self.centers + j * d, d)
+                    )
         memcpy(self.centers, centers, 8 * self.k * d)
         self.prepare()
 
@@ -49,6 +51,9 @@ cdef class Screen(Job):
         if self.sums is not None:
             self.sums.gather()
             self.fresh = False
+
+    cdef inline double in_frame(self, double squared) noexcept nogil:
+        return squared * self.rows.view.scale * self.rows.view.scale
 
     cdef inline float above(self, double squared) noexcept nogil:
         """A length in the frame that is no less than the root of this."""
@@ -60,7 +65,7 @@ cdef class Screen(Job):
         cdef double scale = self.rows.view.scale
         cdef const double *origin = self.rows.view.origin
         cdef const double *center = self.centers + min(label, self.k - 1) * self.d
-        cdef double squared = simd.exact(center, 1, origin, self.d) * scale * scale
+        cdef double squared = self.in_frame(simd.exact(center, 1, origin, self.d))
         if label >= self.k or not squared < STAND_IN:
             memset(out, 0, 4 * self.d)
             return STAND_IN
@@ -68,7 +73,8 @@ cdef class Screen(Job):
             out[j] = <float>((center[j] - origin[j]) * scale)
         return <float>squared
 
-    cdef inline int32_t decide(self, Py_ssize_t i, const int32_t *among, Py_ssize_t count) noexcept nogil:
+    cdef inline int32_t decide(self, Py_ssize_t i, const int32_t *among,
+                               Py_ssize_t count) noexcept nogil:
         """The nearest of `count` centres: those listed, in rising order, or else the first."""
         cdef Py_ssize_t at, j, nearest = 0
         cdef double squared, best = INFINITY

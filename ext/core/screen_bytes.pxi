@@ -216,18 +216,19 @@ cdef class ByteScreen(Screen):
         """A squared distance, off by at most `tolerance` of itself."""
         cdef float squared
         if self.has_singles:
-            squared = simd.rough(<const float *>self.rows.row(i), self.singles + label * self.d, self.d)
+            squared = simd.rough(
+                <const float *>self.rows.row(i), self.singles + label * self.d, self.d
+            )
             if 1e-20 < squared < 1e30:
                 return squared
         return self.rows.squared(i, self.centers + label * self.d)
 
     cdef inline float at_most(self, double squared) noexcept nogil:
         """A measured distance in the frame, rounded up; `at_least` rounds down."""
-        return <float>(squared * self.rows.view.scale * self.rows.view.scale * (1 + self.tolerance)) + TINY
+        return <float>(self.in_frame(squared) * (1 + self.tolerance)) + TINY
 
     cdef inline float at_least(self, double squared) noexcept nogil:
-        squared *= self.rows.view.scale
-        return <float>min(squared * self.rows.view.scale * (1 - self.tolerance), <double>STAND_IN) - TINY
+        return <float>min(self.in_frame(squared) * (1 - self.tolerance), <double>STAND_IN) - TINY
 
     cdef inline void begin(self, Pending *pending, Py_ssize_t label) noexcept nogil:
         pending.own = pending.nearest = label
@@ -290,7 +291,8 @@ cdef class ByteScreen(Screen):
                 while bits:
                     label = first + pt_lowest_bit(bits)
                     bits &= bits - 1
-                    survivors[count].place, survivors[count].index = space.hits[hit].place, <int32_t>label
+                    survivors[count].place = space.hits[hit].place
+                    survivors[count].index = <int32_t>label
                     count += (label != pending.own) & (label < self.k)
         return count
 

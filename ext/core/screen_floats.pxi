@@ -79,7 +79,8 @@ cdef class FloatScreen(Screen):
                 self.settle(index, count, worker)
                 count = 0
 
-    cdef void settle(self, const ptrdiff_t *index, Py_ssize_t count, Py_ssize_t worker) noexcept nogil:
+    cdef void settle(self, const ptrdiff_t *index, Py_ssize_t count,
+                     Py_ssize_t worker) noexcept nogil:
         cdef int32_t labels[2 * FLOAT_BATCH]
         cdef float gaps[2 * FLOAT_BATCH]
         cdef Py_ssize_t changed[2 * FLOAT_BATCH]

@@ -86,7 +86,8 @@ cdef class TreeScreen(Screen):
                 slab.rows[i], slab.labels[i] = <int32_t>i, -1
                 for j in range(PT_DIRECT):
                     slab.points[i].x[j] = 0 if j >= self.d else <float>(
-                        (self.rows.value(start + i, j) - self.rows.view.origin[j]) * self.rows.view.scale
+                        (self.rows.value(start + i, j) - self.rows.view.origin[j])
+                        * self.rows.view.scale
                     )
             self.build(&slab, slab.boxes, 0, <int32_t>(stop - start), 0)
         for i in range(self.k):
@@ -96,7 +97,8 @@ cdef class TreeScreen(Screen):
             for i in range(start, stop):
                 self.sums.add(self.rows, i, self.labels[i], 1, worker)
 
-    cdef void build(self, Slab *slab, Box *box, int32_t start, int32_t stop, int depth) noexcept nogil:
+    cdef void build(self, Slab *slab, Box *box, int32_t start, int32_t stop,
+                    int depth) noexcept nogil:
         cdef int32_t i, middle = start
         cdef Box *children = slab.boxes + slab.n_boxes
         box.start, box.stop, box.left, box.owner = start, stop, 0, -1
@@ -114,7 +116,8 @@ cdef class TreeScreen(Screen):
             for i in range(start, stop):
                 widen(&box.low, &box.high, slab.points[i], slab.points[i])
 
-    cdef void descend(self, Slab *slab, Box *box, int32_t *candidates, Py_ssize_t count) noexcept nogil:
+    cdef void descend(self, Slab *slab, Box *box, int32_t *candidates,
+                      Py_ssize_t count) noexcept nogil:
         cdef int32_t *kept = candidates + count
         cdef int32_t i
         cdef Box *children = slab.boxes + box.left

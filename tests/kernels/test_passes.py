@@ -2,6 +2,8 @@ import math
 import os
 import subprocess
 import sys
+import threading
+import time
 
 import numpy as np
 import pytest
@@ -124,6 +126,23 @@ def test_the_pool_keeps_order_and_passes_errors_on():
             pool.map(lambda value: 1 / value, range(-50, 50))
     with pytest.raises(InputError, match="n_threads"):
         BlockPool(0)
+
+
+def test_no_block_is_still_running_when_a_failure_leaves_the_pool():
+    started, finished = threading.Event(), []
+
+    def block(index, worker):
+        if worker == 0:
+            started.wait(30)
+            raise ZeroDivisionError
+        started.set()
+        time.sleep(0.05)
+        finished.append(index)
+
+    with BlockPool(2) as pool:
+        with pytest.raises(ZeroDivisionError):
+            pool.spread(block, 100, 2)
+        assert 1 <= len(finished) < 99
 
 
 def test_the_pool_honours_omp_num_threads(monkeypatch):

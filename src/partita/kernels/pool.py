@@ -88,11 +88,15 @@ class BlockPool:
             if self._executor is not None:
                 futures = [self._executor.submit(work, worker) for worker in helpers]
             work(0)
-            for future in futures:
-                if not future.cancel():
-                    future.result()
-        finally:
+        except BaseException:
             stopped = True
+            raise
+        finally:
+            # Even after a failure, as the caller may free what a running block still writes to.
+            errors = [future.exception() for future in futures if not future.cancel()]
+        for error in errors:
+            if error is not None:
+                raise error
 
     def map(self, function: Callable[[Item], Value], items: Iterable[Item]) -> list[Value]:
         """``function`` of each item, in order."""
