@@ -137,8 +137,10 @@ def summary_size(k: int, d: int) -> int:
     return max(min(1024 * k, 16_384, (1 << 21) // d), 32 * k, 2048)
 
 
-def total_error(rows: Rows, centers: np.ndarray, labels: np.ndarray) -> float:
-    return weighted_sum(rows.errors(centers, labels), rows.weights)
+def total_error(
+    rows: Rows, centers: np.ndarray, labels: np.ndarray | None, pool: BlockPool | None = None
+) -> float:
+    return weighted_sum(rows.errors(centers, labels, pool), rows.weights)
 
 
 def weighted_sum(values: np.ndarray, weights: np.ndarray | None) -> float:

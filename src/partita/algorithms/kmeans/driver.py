@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from partita import events
-from partita.algorithms.centers import weighted_sum
+from partita.algorithms.centers import total_error
 from partita.algorithms.kmeans.blocks import BlockFunction, Blocks, InMemory, Resummed
 from partita.algorithms.kmeans.trace import Tracer
 from partita.kernels import BlockPool, Lloyd, Rows, Source, row_hashes
@@ -50,7 +50,7 @@ def _variance(blocks: Blocks, source: Source) -> float:
 
 
 def _scatter(mean: np.ndarray, rows: Rows, pool: BlockPool) -> float:
-    return weighted_sum(rows.errors(mean, None, pool), rows.weights)
+    return total_error(rows, mean, None, pool)
 
 
 def _refill(blocks: Blocks, lloyd: Lloyd) -> bool:

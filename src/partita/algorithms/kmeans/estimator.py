@@ -12,6 +12,7 @@ from partita.algorithms.kmeans.blocks import Blocks, InMemory, Resummed, Stream,
 from partita.algorithms.kmeans.distributed import Distributed, by_rows, is_dask_array
 from partita.algorithms.kmeans.driver import iterate
 from partita.algorithms.kmeans.memory import Fit, fit_by_search, fit_from
+from partita.algorithms.kmeans.trimming import reach_of
 from partita.algorithms.parameters import MAX_CLUSTERS, choice, flag, numbers, real, seed_of, whole
 from partita.errors import InputError, PartitaWarning
 from partita.kernels import BlockPool, Rows, as_weights, distances, nearest, squared_errors
@@ -130,7 +131,7 @@ class KMeans(MatrixEstimator):
                 start = search.best(summary, self._k, start if len(start) == self._k else None)
             fit = fit_from(data, start, search.max_iter, self.tol, 0)
         self._keep(fit._replace(reach=self._reach), dtype, complete=False)
-        self.labels_, self.inertia_ = self.predict(X), -self.score(X, None, sample_weight)
+        self.labels_, self.inertia_ = self._labels_and_inertia(X, sample_weight)
         return self
 
     def refine(self, blocks: Callable[[], Iterable[Any]]) -> Self:
@@ -184,10 +185,7 @@ class KMeans(MatrixEstimator):
 
     def score(self, X: Any, y: object = None, sample_weight: Any = None) -> float:
         """The inertia of these rows, negated so that higher is better."""
-        rows = as_rows(self._predict_input(X), self._spherical)
-        errors = squared_errors(rows.X, self.cluster_centers_, self._labels(rows), self.n_threads)
-        total = weighted_sum(errors, as_weights(sample_weight, rows.n))
-        return -total / (2 if self._spherical else 1)
+        return -self._labels_and_inertia(self._predict_input(X), sample_weight)[1]
 
     def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
         self._check_fitted()
@@ -307,8 +305,6 @@ class KMeans(MatrixEstimator):
 
     def _trimmed_batch(self, batch: Rows) -> Rows:
         """The batch, with no weight on its farthest share of rows."""
-        from partita.algorithms.kmeans.trimming import reach_of
-
         errors = batch.errors(self._centers, nearest(batch.X, self._centers, self.n_threads))
         kept = errors <= reach_of(errors, batch.weights, self.trim)
         return Rows(batch.X, kept * (1.0 if batch.weights is None else batch.weights))
@@ -321,6 +317,13 @@ class KMeans(MatrixEstimator):
         if rows.weights is not None:
             labels[rows.weights == 0] = -1
         return labels
+
+    def _labels_and_inertia(self, X: np.ndarray, sample_weight: Any) -> tuple[np.ndarray, float]:
+        rows = as_rows(X, self._spherical)
+        labels = self._labels(rows)
+        errors = squared_errors(rows.X, self.cluster_centers_, labels, self.n_threads)
+        total = weighted_sum(errors, as_weights(sample_weight, rows.n))
+        return labels, total / (2 if self._spherical else 1)
 
     def _keep(self, fit: Fit, dtype: np.dtype, complete: bool = True) -> Self:
         if complete and (found := np.count_nonzero(fit.masses)) < self._k:

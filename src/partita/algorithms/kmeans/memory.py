@@ -10,7 +10,6 @@ from partita.algorithms.centers import (
     missed_importance,
     summary_size,
     total_error,
-    weighted_sum,
 )
 from partita.algorithms.kmeans.blocks import InMemory
 from partita.algorithms.kmeans.driver import iterate
@@ -53,7 +52,7 @@ def fit_from(
     labels, masses = source.labels, source.sums.means()[1]
     if trimmed is not None:
         return Fit(centers, masses, trimmed.error, steps, trimmed.reach, labels, partition.tied)
-    error = weighted_sum(rows.errors(centers, labels, data.pool), rows.weights)
+    error = total_error(rows, centers, labels, data.pool)
     return Fit(centers, masses, error, steps, np.inf, labels, partition.tied)
 
 
