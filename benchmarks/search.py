@@ -40,7 +40,7 @@ def on_blobs(name, n, d, k):
 def seeding(name, n, d, k):
     """Greedy k-means++ on every row; or, for "summary", as a fit does it."""
     from partita import kernels
-    from partita.algorithms.centers import Search, Summariser, summary_size
+    from partita.engines.kmeans.search import CenterSearch, Coreset, coreset_size
 
     X = datasets.points("blobs", n, d, k)
     if name == "scikit-learn":
@@ -53,8 +53,8 @@ def seeding(name, n, d, k):
             def seed():
                 if name == "all rows":
                     return X[kernels.seed_rows(kernels.Rows(X), k, 0, pool)]
-                summary = Summariser(kernels.Rows(X), 0, pool).draw(summary_size(k, d))
-                return Search(pool, relocate=False).seeds(summary, k, 0)
+                summary = Coreset(kernels.Rows(X), 0, pool).draw(coreset_size(k, d))
+                return CenterSearch(pool, relocate=False).seeds(summary, k, 0)
 
             seconds, seeds = timed(seed)
     return {

@@ -18,14 +18,14 @@ with atheris.instrument_imports(include=["partita", "tomllib"], enable_loader_ov
     from partita.concepts.lef import LEF
     from partita.table import Encoder, schema_text
 
-    BUILT_IN = [registry.algorithm(name) for name in registry.algorithms()]
+    BUILT_IN = [registry.entry(name).loaded for name in registry.algorithms()]
     partita.load  # noqa: B018 - imported here, to be instrumented
 
 ROOT = Path(__file__).resolve().parent.parent
 SCRATCH = tempfile.TemporaryDirectory()
 FILE = Path(SCRATCH.name, "input")
 PENGUINS = partita.as_table(ROOT / "examples" / "penguins.csv")
-MODELS = [path.read_text() for path in sorted((ROOT / "tests/app/models").glob("*.json"))]
+MODELS = [path.read_text() for path in sorted((ROOT / "tests/pipeline/models").glob("*.json"))]
 TABLE = {"a": ["x", "y", "z", "x"], "n": [1.5, 2, 3, None], "d": ["2024-01-0" + d for d in "1234"]}
 SCHEMAS = [
     '[a]\nkind = "linear"\norder = ["x", "y", "z"]\n[n]\nweight = 2.5\nmeta = { cost = [5] }',

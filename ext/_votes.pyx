@@ -28,7 +28,7 @@ cdef inline void add(int64_t *total, const int64_t *terms, Py_ssize_t count) noe
         total[i] += terms[i]
 
 
-cdef class Poll:
+cdef class Voter:
     """Labels rows by the members' clusters that they are in.
 
     Member m's cluster c is row firsts[m] + c of the table. A row scores, for consensus cluster j,
@@ -60,20 +60,20 @@ cdef class Poll:
             table[np.arange(len(table)).repeat(np.diff(starts)), targets] = gains
             self.dense = table
 
-    def vote(self, const int32_t[:, ::1] ballots, Py_ssize_t start, Py_ssize_t stop,
+    def vote(self, const int32_t[:, ::1] partitions, Py_ssize_t start, Py_ssize_t stop,
              int32_t[::1] labels):
-        """Write labels[start:stop] from the (members, rows) `ballots`; -1 if no member votes.
+        """Write labels[start:stop] from the (members, rows) `partitions`; -1 if no member votes.
 
         The best score wins among the clusters in which the row has a cell, the lower on a tie. A
-        row with votes but no cell joins the cheapest cluster. A ballot out of range is no vote.
+        row with votes but no cell joins the cheapest cluster. A label out of range is no vote.
         """
         cdef Py_ssize_t i, m, c, cell, slot, other, n_met, n_silent
         cdef Py_ssize_t members = self.costs.shape[0], k = self.costs.shape[1]
         cdef int32_t j, winner
         cdef int64_t score, best
-        if ballots.shape[0] != members or not 0 <= start <= stop <= ballots.shape[1]:
-            raise ValueError("the ballots do not fit the table")
-        if labels.shape[0] != ballots.shape[1]:
+        if partitions.shape[0] != members or not 0 <= start <= stop <= partitions.shape[1]:
+            raise ValueError("the partitions do not fit the table")
+        if labels.shape[0] != partitions.shape[1]:
             raise ValueError("there must be one label for each row")
         cdef int64_t[::1] scores = np.zeros(k, np.int64)
         cdef int32_t[::1] met = np.empty(k + 1, np.int32)
@@ -82,7 +82,7 @@ cdef class Poll:
             for i in range(start, stop):
                 n_met = n_silent = 0
                 for m in range(members):
-                    c = self.firsts[m] + ballots[m, i]
+                    c = self.firsts[m] + partitions[m, i]
                     if not self.firsts[m] <= c < self.firsts[m + 1]:
                         silent[n_silent] = m
                         n_silent += 1

@@ -1,6 +1,7 @@
 """Imports run one way, and nothing heavy is imported before it is used."""
 
 import ast
+import re
 import subprocess
 import sys
 from graphlib import TopologicalSorter
@@ -15,11 +16,14 @@ LAYERS = [
     {"cli", "testing"},
     {"report"},
     {"pipeline"},
+    {"profile"},
     {"algorithms", "criteria"},
     {"concepts"},
+    {"engines"},
     {"metrics", "table"},
+    {"checks"},
     {"kernels", "registry"},
-    {"errors", "events", "hookspecs"},
+    {"contract", "errors", "events", "frames", "hookspecs", "plain"},
 ]
 DEPTH = {part: depth for depth, parts in enumerate(LAYERS) for part in parts}
 MODULES = {
@@ -38,7 +42,7 @@ def imported_by(module):
         elif isinstance(node, ast.ImportFrom):
             inner = (f"{node.module}.{alias.name}" for alias in node.names)
             names |= {name if name in MODULES else node.module for name in inner}
-    return names & MODULES.keys()
+    return names & MODULES.keys() - {module}
 
 
 def test_parts_import_only_those_below_them():
@@ -50,6 +54,20 @@ def test_parts_import_only_those_below_them():
         and DEPTH[other] <= DEPTH[own]
     ]
     assert upward == []
+
+
+def test_algorithms_import_no_sibling():
+    for module in (name for name in MODULES if name.startswith("partita.algorithms.")):
+        others = {
+            n.split(".")[2] for n in imported_by(module) if n.startswith("partita.algorithms.")
+        }
+        assert others <= {"base", module.split(".")[2]}, module
+
+
+def test_only_kernels_import_the_extension_modules():
+    texts = {name: path.read_text(encoding="utf-8") for name, path in MODULES.items()}
+    users = {name for name, text in texts.items() if re.search(r"kernels(\.| import .*\b)_", text)}
+    assert all(name.startswith("partita.kernels") for name in users)
 
 
 def test_no_modules_import_each_other():

@@ -1,4 +1,4 @@
-# Lloyd's iterations over any source of rows.
+# Lloyd's iterations over any assignment of rows to centres.
 
 @cython.final
 cdef class Lloyd:
@@ -8,23 +8,24 @@ cdef class Lloyd:
     as they are stored. With `spherical` they are kept to unit length.
     """
 
-    cdef readonly Source source
+    cdef readonly Assignment assignment
     cdef readonly object centers
     cdef readonly Py_ssize_t n_empty  # in the last step
     cdef double *data
     cdef bint single, spherical
 
-    def __init__(self, Source source not None, centers, bint single=False, bint spherical=False):
-        if source.sums is None:
-            raise ValueError("the source keeps no sums")
-        self.source, self.single, self.spherical = source, single, spherical
+    def __init__(self, Assignment assignment not None, centers, bint single=False,
+                 bint spherical=False):
+        if assignment.sums is None:
+            raise ValueError("the assignment keeps no sums")
+        self.assignment, self.single, self.spherical = assignment, single, spherical
         self.centers = np.array(centers, np.float64, order="C")
-        self.data = doubles_of(self.centers, source.sums.k * source.sums.d)
+        self.data = doubles_of(self.centers, assignment.sums.k * assignment.sums.d)
 
     cpdef double step(self) except -1:
         """Assign, then move each centre that has rows. Returns the summed squared moves."""
-        self.source.assign(self.centers)
-        cdef Sums sums = self.source.sums
+        self.assignment.assign(self.centers)
+        cdef Sums sums = self.assignment.sums
         cdef Py_ssize_t label, j
         cdef double divisor, value, shift = 0
         cdef double *center
@@ -50,9 +51,9 @@ cdef class Lloyd:
     def run(self, Py_ssize_t max_iter, threshold, refill=None, observe=None):
         """Step until the centres move by at most `threshold`; return the number of steps.
 
-        `threshold` may be a function, which is asked for it once the source has been assigned.
+        `threshold` may be a function, which is asked for it once the rows have been assigned.
         `refill(self)` may give empty clusters new centres, and returns whether it did.
-        `observe(self, steps)` is called after each step. The source ends up assigned to the
+        `observe(self, steps)` is called after each step. The rows end up assigned to the
         final centres.
         """
         cdef Py_ssize_t steps = 0
@@ -67,7 +68,7 @@ cdef class Lloyd:
             if observe is not None:
                 observe(self, steps)
         if shift > 0:
-            self.source.assign(self.centers)
+            self.assignment.assign(self.centers)
         return steps
 
 

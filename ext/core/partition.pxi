@@ -1,6 +1,6 @@
 # Rows in memory, labelled by their nearest centres.
 
-cdef class Source(Owner):
+cdef class Assignment(Owner):
     """Rows, wherever they are, as Lloyd's iterations need them."""
 
     cdef readonly Sums sums
@@ -14,7 +14,7 @@ cdef class Source(Owner):
 
 
 @cython.final
-cdef class Partition(Source):
+cdef class Partition(Assignment):
     """Labels that follow k centres as they move; each call costs less the less they moved.
 
     Without a grid it keeps no sums and no bounds, which suits labelling once. `screen` is

@@ -121,7 +121,7 @@ cdef class Relocation(Owner):
             memcpy(self.data + touched[slot] * d, lloyd.data + slot * d, 8 * d)
             self.clusters[touched[slot]].first, self.clusters[touched[slot]].touched = -1, True
         for slot in range(count):
-            self.enlist(self.members[slot], touched[(<Partition>lloyd.source).current[slot]])
+            self.enlist(self.members[slot], touched[(<Partition>lloyd.assignment).current[slot]])
         self.renew()
         return before - after
 
@@ -299,7 +299,7 @@ cdef class Relocation(Owner):
 
 cdef double saving(Lloyd lloyd, const double *pivot) noexcept:
     """How much less error the rows have at their centres than they would all have at `pivot`."""
-    cdef Sums sums = lloyd.source.sums
+    cdef Sums sums = lloyd.assignment.sums
     cdef Py_ssize_t label, j
     cdef double mass, center, total = 0
     for label in range(sums.k):
@@ -311,7 +311,7 @@ cdef double saving(Lloyd lloyd, const double *pivot) noexcept:
 
 
 cdef double local_error(Lloyd lloyd) noexcept:
-    cdef Partition partition = <Partition>lloyd.source
+    cdef Partition partition = <Partition>lloyd.assignment
     cdef Rows rows = partition.rows
     cdef Py_ssize_t i
     cdef double total = 0

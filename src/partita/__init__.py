@@ -10,10 +10,11 @@ __version__ = "0.1.0"
 
 _EXPORTS = {
     "errors": ["InputError", "NotFittedError", "PartitaWarning", "PluginError"],
+    "contract": ["KChoice", "Trial"],
     "events": ["listening"],
     "hookspecs": ["hookimpl"],
-    "table": ["Column", "Table", "as_table"],
-    "algorithms.base": ["Estimator"],
+    "table": ["Column", "Dataset", "Table", "as_table"],
+    "algorithms.base.estimator": ["Estimator"],
     "algorithms.kmeans": ["KMeans"],
     "algorithms.cluster2": ["Cluster2"],
     "algorithms.rules": ["RuleClustering"],
@@ -25,12 +26,12 @@ _EXPORTS = {
     "pipeline": ["Comparison", "Model", "Result", "cluster", "compare", "explain", "load"],
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
-_SUBMODULES = ["metrics", "report", "testing"]
+_SUBMODULES = ["contract", "metrics", "report", "testing"]
 __all__ = sorted(_HOMES)
 
 if TYPE_CHECKING:
     from partita import metrics as metrics
-    from partita.algorithms.base import Estimator as Estimator
+    from partita.algorithms.base.estimator import Estimator as Estimator
     from partita.algorithms.cluster2 import Cluster2 as Cluster2
     from partita.algorithms.consensus import Combiner as Combiner
     from partita.algorithms.consensus import Consensus as Consensus
@@ -40,6 +41,8 @@ if TYPE_CHECKING:
     from partita.algorithms.rsom import RecursiveSOM as RecursiveSOM
     from partita.algorithms.rules import RuleClustering as RuleClustering
     from partita.algorithms.som import SOM as SOM
+    from partita.contract import KChoice as KChoice
+    from partita.contract import Trial as Trial
     from partita.errors import InputError as InputError
     from partita.errors import NotFittedError as NotFittedError
     from partita.errors import PartitaWarning as PartitaWarning
@@ -55,6 +58,7 @@ if TYPE_CHECKING:
     from partita.pipeline import load as load
     from partita.registry import load_plugin as load_plugin
     from partita.table import Column as Column
+    from partita.table import Dataset as Dataset
     from partita.table import Table as Table
     from partita.table import as_table as as_table
 

@@ -1,5 +1,6 @@
 """What partita raises and warns."""
 
+import warnings
 from collections.abc import Iterable
 
 
@@ -17,6 +18,10 @@ class PluginError(RuntimeError):
 
 class PartitaWarning(UserWarning):
     """The result stands, but something about it deserves a look."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, PartitaWarning, stacklevel=4)
 
 
 def unknown(what: str, name: object, known: Iterable[str]) -> InputError:

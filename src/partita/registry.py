@@ -15,8 +15,9 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
+from partita.contract import Clusterer
 from partita.errors import InputError, PluginError, unknown
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ BUILT_IN = "partita"
 DEFAULT_ALGORITHM = "rules"
 MAX_LABEL = 10_000_000
 #: What the pipeline offers every algorithm; one whose constructor lacks them does without.
-SHARED_PARAMETERS = ("n_clusters", "random_state", "n_threads")
+SHARED_PARAMETERS = ("n_clusters", "random_state", "n_threads", "scale")
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,9 @@ class Entry:
             if self.source == BUILT_IN:
                 raise
             raise self.fault(f"raised {_explain(error)}") from error
+
+
+E = TypeVar("E", bound=Entry)
 
 
 @dataclass(frozen=True)
@@ -114,7 +118,8 @@ class Algorithm(Entry):
         """Fit an estimator of this algorithm and return its labels, checked."""
         with self.blamed():
             estimator.fit(data)
-        return self.checked_labels(getattr(estimator, "labels_", None), len(data))
+        labels = estimator.labels_ if isinstance(estimator, Clusterer) else None
+        return self.checked_labels(labels, len(data))
 
 
 @dataclass(frozen=True)
@@ -122,7 +127,7 @@ class Criterion(Entry):
     what = "criterion"
     #: "partition": ``function(X, labels)`` is one number. "rules": one for each candidate.
     judges: str = "partition"
-    higher_is_better: bool = False
+    higher_is_better: bool = True
 
     def function(self, *args: Any, **kwargs: Any) -> Any:
         with self.blamed():
@@ -244,12 +249,6 @@ def load_plugin(path: str | os.PathLike[str]) -> None:
             registry.add(file.name, partial(_import_file, file))
 
 
-def add_plugin(plugin: object, source: str) -> None:
-    """Register what the hooks of a module or any other object offer."""
-    with _lock:
-        _registry().add(source, lambda: plugin)
-
-
 @contextmanager
 def isolated() -> Iterator[None]:
     """Forget, at the end of the block, the plugins that were added within it."""
@@ -277,38 +276,25 @@ def criteria(judges: str | None = None) -> dict[str, Criterion]:
     return {name: each for name, each in found.items() if judges in (None, each.judges)}
 
 
-def _unknown(what: str, name: str, known: dict[str, Any]) -> InputError:
-    """A plugin that failed may be why the name is unknown, so the error tells of it."""
-    return InputError("; ".join(map(str, [unknown(what, name, known), *failures()])))
+def _find(kind: type[E], wanted: Any, known: dict[str, E]) -> E:
+    """The entry with this name, or for this class or function, which need not be registered."""
+    if isinstance(wanted, str) and wanted in known:
+        return known[wanted]
+    if not callable(wanted):
+        # A plugin that failed may be why the name is unknown, so the error tells of it.
+        raise InputError("; ".join(map(str, [unknown(kind.what, wanted, known), *failures()])))
+    name = getattr(wanted, "__name__", type(wanted).__name__)
+    for each in known.values():
+        if each.target is wanted or (f"{each.target}".endswith(name) and each.loaded is wanted):
+            return each
+    return kind(name, wanted, wanted.__module__)
 
 
-def entry(name: str) -> Algorithm:
-    found = _registry().algorithms
-    if not isinstance(name, str) or name not in found:
-        raise _unknown("algorithm", name, found)
-    return found[name]
+def entry(algorithm: Any) -> Algorithm:
+    """An algorithm by its name or its class."""
+    return _find(Algorithm, algorithm, _registry().algorithms)
 
 
-def algorithm(name: str) -> type:
-    """The estimator class of this name."""
-    return entry(name).loaded
-
-
-def criterion(name: str) -> Criterion:
-    found = _registry().criteria
-    if not isinstance(name, str) or name not in found:
-        raise _unknown("criterion", name, found)
-    return found[name]
-
-
-def build(name: str, **params: Any) -> Any:
-    """A new estimator. ``SHARED_PARAMETERS`` are passed only where the constructor takes them."""
-    return entry(name).build(**params)
-
-
-def can_predict(estimator: Any) -> bool:
-    return callable(getattr(estimator, "predict", None))
-
-
-def can_be_saved(estimator: Any) -> bool:
-    return all(callable(getattr(estimator, m, None)) for m in ("predict", "get_state", "set_state"))
+def criterion(wanted: Any) -> Criterion:
+    """A criterion by its name or its function. Unless it is registered, higher is better."""
+    return _find(Criterion, wanted, _registry().criteria)

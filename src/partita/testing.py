@@ -13,21 +13,19 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from partita import metrics, registry
+from partita.contract import Predicts, PredictsProbabilities, Saves
 from partita.errors import InputError, PartitaWarning, PluginError
-from partita.hookspecs import hookimpl
 from partita.pipeline import Result, cluster, load
-from partita.registry import can_be_saved, can_predict
 from partita.table import as_table
 
 __all__ = ["check_algorithm", "check_criterion", "example_table"]
 
-Fit = Callable[..., Result]
+Fitter = Callable[..., Result]
 
 
 def example_table(n_rows: int = 150, seed: int = 0) -> tuple[dict[str, Any], np.ndarray]:
@@ -43,29 +41,28 @@ def example_table(n_rows: int = 150, seed: int = 0) -> tuple[dict[str, Any], np.
 
 def check_algorithm(algorithm: str | type, **params: Any) -> None:
     """Check an algorithm, by its registered name or its class, built with ``params``."""
-    with _registered(algorithm) as name:
-        k = 3 if "n_clusters" in registry.entry(name).parameters else "auto"
-        fit = partial(cluster, algorithm=name, k=k, **params)
-        for check in _ALGORITHM_CHECKS:
-            with _checking(name, check.__doc__):
-                check(fit)
+    entry = registry.entry(algorithm)
+    k = 3 if "n_clusters" in entry.parameters else "auto"
+    for check in _ALGORITHM_CHECKS:
+        with _checking(entry.name, check.__doc__):
+            check(partial(cluster, algorithm=algorithm, k=k, **params))
 
 
-def _finds_plain_groups(fit: Fit) -> None:
+def _finds_plain_groups(fit: Fitter) -> None:
     """must find plain groups in a mixed table with missing cells"""
     table, truth = example_table()
     agreement = metrics.adjusted_rand(truth, fit(table).labels)
     _require(agreement > 0.5, f"the adjusted Rand index is {agreement:.2f}")
 
 
-def _repeats_itself(fit: Fit) -> None:
+def _repeats_itself(fit: Fitter) -> None:
     """must give the same labels for the same seed, on any number of threads"""
     noise = np.random.default_rng(0).random((120, 3))
     first, *others = (fit(noise, seed=7, n_threads=n).labels for n in (1, 1, 2))
     _require(all(np.array_equal(first, labels) for labels in others), "the labels differ")
 
 
-def _leaves_its_input_alone(fit: Fit) -> None:
+def _leaves_its_input_alone(fit: Fitter) -> None:
     """must not write to the data that it is given"""
     matrix = np.random.default_rng(0).random((120, 3))
     before = matrix.copy()
@@ -73,40 +70,43 @@ def _leaves_its_input_alone(fit: Fit) -> None:
     _require(np.array_equal(matrix, before), "the data changed")
 
 
-def _works_without_k(fit: Fit) -> None:
+def _works_without_k(fit: Fitter) -> None:
     """must work with k = "auto", and give a result that JSON can hold"""
     json.dumps(fit(example_table()[0], k="auto").to_json(), allow_nan=False)
 
 
-def _predicts_its_own_labels(fit: Fit) -> None:
+def _predicts_its_own_labels(fit: Fitter) -> None:
     """must predict the training rows' own labels, one row at a time too"""
     table = example_table()[0]
     result = fit(table)
-    if can_predict(result.estimator):
+    if isinstance(result.estimator, Predicts):
         _require(np.array_equal(result.predict(table), result.labels), "the labels differ")
         alone = result.predict({name: values[1:2] for name, values in table.items()})
         _require(alone[0] == result.labels[1], "a row alone gets another label")
+    if isinstance(result.estimator, PredictsProbabilities):
+        _require(np.allclose(result.predict_proba(table).sum(axis=1), 1), "chances do not add to 1")
 
 
-def _survives_saving(fit: Fit) -> None:
+def _survives_saving(fit: Fitter) -> None:
     """must predict the same after saving and loading, from a state that holds no rows"""
     results = [fit(example_table(n_rows)[0]) for n_rows in (1000, 4000)]
-    if not can_be_saved(results[0].estimator):
+    if not isinstance(results[0].estimator, Saves):
         return
     new = example_table(seed=1)[0]
     with tempfile.TemporaryDirectory() as folder:
         paths = [Path(folder, name) for name in ("small.json", "large.json")]
         for result, path in zip(results, paths, strict=True):
             result.save(path)
-            _require(np.array_equal(load(path).predict(new), result.predict(new)), "labels differ")
+            loaded = load(path, algorithm=type(result.estimator))
+            _require(np.array_equal(loaded.predict(new), result.predict(new)), "labels differ")
         small, large = (path.stat().st_size for path in paths)
     _require(large < 1.5 * small + 1000, f"the file grew from {small:,} to {large:,} bytes")
 
 
-def _refuses_a_damaged_state(fit: Fit) -> None:
+def _refuses_a_damaged_state(fit: Fitter) -> None:
     """must raise partita.InputError from set_state for a state that is damaged"""
     estimator = fit(example_table()[0]).estimator
-    if not can_be_saved(estimator):
+    if not isinstance(estimator, Saves):
         return
     for state in ({}, dict.fromkeys(estimator.get_state(), "damaged")):
         try:
@@ -164,15 +164,3 @@ def _checking(name: str, demand: str | None) -> Iterator[None]:
             yield
     except (AssertionError, PluginError, ValueError, TypeError, LookupError) as error:
         raise AssertionError(f"{name!r} {demand}: {error}") from error
-
-
-@contextmanager
-def _registered(algorithm: str | type) -> Iterator[str]:
-    if isinstance(algorithm, str):
-        yield algorithm
-        return
-    name = f"{algorithm.__module__}.{algorithm.__qualname__}"
-    hook = hookimpl(lambda register: register(name, algorithm))
-    with registry.isolated():
-        registry.add_plugin(SimpleNamespace(partita_algorithms=hook), algorithm.__module__)
-        yield name

@@ -2,17 +2,7 @@ import numpy as np
 import pytest
 
 from partita import as_table
-from partita.concepts import describe, typical
-
-
-@pytest.fixture(scope="module")
-def shop():
-    rng = np.random.default_rng(0)
-    spend, region = rng.integers(0, 100, 600), rng.choice(["north", "south", "west"], 600)
-    labels = np.where(region == "west", 0, np.where(spend <= 50, 1, 2))
-    visits = rng.integers(1, 5, 600) + 3 * (labels == 2)
-    card = np.where((labels == 0) & (rng.random(600) < 0.9), "gold", "none")
-    return as_table({"spend": spend, "region": region, "visits": visits, "card": card}), labels
+from partita.concepts import describe
 
 
 def test_the_rules_behind_a_labelling_are_found(shop):
@@ -50,26 +40,4 @@ def test_equal_rows_in_two_clusters_and_an_empty_cluster():
 def test_one_cluster_and_none():
     table = as_table({"x": [1.5, 2, 3]})
     assert str(describe(table, np.zeros(3, int))[0].rule) == "any row"
-    assert describe(table, np.full(3, -1)) == typical(table, np.full(3, -1)) == []
-
-
-def test_typical_adds_what_the_rule_does_not_say(shop):
-    table, labels = shop
-    gold = np.mean(table.column("card").values[labels == 0] == 0)
-    assert typical(table, labels)[0][:2] == ["region = west (100%)", f"card = gold ({gold:.0%})"]
-    phrases = typical(table, labels, [d.rule for d in describe(table, labels)])
-    assert phrases[0][0].startswith("card = gold")
-    assert phrases[2][0].startswith("visits is high (median ")
-
-
-def test_nothing_is_typical_of_random_groups(shop):
-    assert typical(shop[0], np.random.default_rng(5).integers(3, size=600)) == [[], [], []]
-
-
-def test_typical_dates_and_gaps():
-    days = np.datetime64("2021-03-01") + np.arange(42)
-    table = as_table({"day": days, "x": [None] * 21 + [0.5, 1.5, 2.5] * 7})
-    assert typical(table, np.arange(42) // 21) == [
-        ["day is early (median 2021-03-11)", "x is missing (100%)"],
-        ["day is late (median 2021-04-01)"],
-    ]
+    assert describe(table, np.full(3, -1)) == []

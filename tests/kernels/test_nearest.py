@@ -149,9 +149,9 @@ def test_threads_change_no_bit(n, d, k):
         with BlockPool(threads) as pool:
             lloyd = Lloyd(partition_of(X, k, None, pool), X[:k])
             lloyd.run(3, 0)
-            results.append((lloyd.centers.tobytes(), lloyd.source.labels.tobytes()))
+            results.append((lloyd.centers.tobytes(), lloyd.assignment.labels.tobytes()))
     assert results[0] == results[1] == results[2]
-    assert_nearest(lloyd.source.labels, X, lloyd.centers)
+    assert_nearest(lloyd.assignment.labels, X, lloyd.centers)
 
 
 @pytest.mark.parametrize("value", [np.nan, -np.nan, np.inf, -np.inf])

@@ -37,11 +37,11 @@ def partita() -> None:
 
 def _check_paths(inputs: list[str | None], out: str | None, *outputs: str | None) -> None:
     """Find out before any long work whether the outputs can be written."""
-    from partita.pipeline.outputs import check_outputs
+    from partita.table.write.paths import check_outputs
 
     check_outputs([out, *outputs], [*inputs, *click.get_current_context().meta["plugins"]])
     if out is not None:
-        from partita.table.output import output_format
+        from partita.table.write.labelled import output_format
 
         output_format(out)
 
@@ -102,14 +102,15 @@ def cluster(
 
     FILE is CSV, TSV, ARFF, xlsx, Parquet, JSON Lines or .npy, or - for standard input.
     """
-    from partita.pipeline.data import Data
-    from partita.pipeline.fitting import Plan
+    from partita.engines.recipe import Recipe
+    from partita.pipeline.fitting import Job
+    from partita.pipeline.input import Input
 
     _check_paths([file, reading["schema"]], out, model, report)
     options.warn_of_failed_plugins(algorithm)
-    plan = Plan(algorithm, k, seed, reading["n_threads"], settings)
+    job = Job(Recipe.of((algorithm, settings)), k, seed)
     with watching(trace, as_json):
-        result = plan.run(Data(file, **reading))
+        result = job.run(Input(file, **reading))
         if model is not None:
             result.save(model)
         if out is not None:
@@ -130,7 +131,6 @@ def predict(model: str, file: str, out: str | None, as_json: bool, **reading: An
     Columns are matched by name. A row that no rule covers gets the label -1.
     """
     from partita.pipeline import load
-    from partita.pipeline.outputs import write_labelled
     from partita.table import open_source
 
     if out is None and not as_json:
@@ -142,7 +142,7 @@ def predict(model: str, file: str, out: str | None, as_json: bool, **reading: An
         source = open_source(file, **reading)
         labels = fitted.label(source)
         if out is not None:
-            write_labelled(source, out, labels)
+            source.write_labelled(out, labels)
     if as_json:
         document = {"algorithm": fitted.algorithm, "k": fitted.k, "rows": len(labels)}
         show_json(document, {"labels": labels})
@@ -187,6 +187,7 @@ def explain(file: str, labels: str, as_json: bool, report: str | None, **reading
     help="Run only this one. Repeatable.  [default: all]",
 )
 @options.k
+@options.settings
 @options.ignore
 @options.truth
 @options.schema
@@ -195,13 +196,13 @@ def explain(file: str, labels: str, as_json: bool, report: str | None, **reading
 @options.as_json
 @options.plugin
 @options.reading
-def compare(file: str, as_json: bool, **arguments: Any) -> None:
+def compare(file: str, as_json: bool, settings: dict[str, Any], **arguments: Any) -> None:
     """Run the algorithms side by side, and score them alike."""
     from partita import pipeline
 
     options.warn_of_failed_plugins()
     with watching():
-        comparison = pipeline.compare(file, **arguments)
+        comparison = pipeline.compare(file, **arguments | settings)
     if as_json:
         show_json(comparison.to_json())
     else:
@@ -227,13 +228,10 @@ def combine(file: str, as_json: bool, out: str | None, **arguments: Any) -> None
 
     _check_paths([file], out)
     with watching():
-        combination = combine_columns(file, **arguments)
+        result = combine_columns(file, **arguments)
         if out is not None:
-            combination.write(out)
-    if as_json:
-        show_json(combination.to_json(), combination.per_row)
-    else:
-        show(combination)
+            result.write(out)
+    _finish(result, as_json, None)
 
 
 @partita.command()
@@ -246,12 +244,12 @@ def combine(file: str, as_json: bool, out: str | None, **arguments: Any) -> None
 def inspect(file: str, write_schema: str | None, as_json: bool, **reading: Any) -> None:
     """Show how each column of a table was understood."""
     from partita.cli.streams import complain
-    from partita.pipeline.data import Data
+    from partita.pipeline.input import Input
     from partita.table import atomic_write, schema_text
 
     _check_paths([file, reading["schema"]], None, write_schema)
     with watching():
-        data = Data(file, **reading)
+        data = Input(file, **reading)
     if write_schema is not None:
         with atomic_write(write_schema) as output:
             output.write(schema_text(data.table).encode())

@@ -5,17 +5,3 @@ from partita.concepts.describing import Description, describe
 from partita.concepts.lef import LEF
 from partita.concepts.rules import Rule, RuleSet
 from partita.concepts.selectors import Interval, Selector, Values
-from partita.concepts.traits import typical
-
-__all__ = [
-    "LEF",
-    "Candidates",
-    "Description",
-    "Interval",
-    "Rule",
-    "RuleSet",
-    "Selector",
-    "Values",
-    "describe",
-    "typical",
-]

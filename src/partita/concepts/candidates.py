@@ -8,7 +8,7 @@ import numpy as np
 
 from partita.concepts.evidence import Evidence
 from partita.concepts.rules import RuleSet
-from partita.kernels._bitsets import first_covers
+from partita.kernels import bitsets
 from partita.table.columns import Column, Table
 
 Indices = Sequence[int] | np.ndarray
@@ -98,7 +98,9 @@ class Covers(Candidates):
 
     @cached_property
     def labels(self) -> np.ndarray:
-        return np.array([first_covers(cover, self.evidence.events) for cover in self._complexes])
+        return np.array(
+            [bitsets.first_covers(cover, self.evidence.events) for cover in self._complexes]
+        )
 
     @property
     def hulls(self) -> np.ndarray:

@@ -6,13 +6,12 @@ import numpy as np
 
 from partita import events
 from partita.concepts.imitation import imitate
-from partita.concepts.matching import Cells, Complex
+from partita.concepts.matching import Complex, Matcher
 from partita.concepts.phrasing import phrase
 from partita.concepts.rules import Rule
-from partita.concepts.sampling import labelled_sample, sample_size
 from partita.concepts.splits import RankedTable
 from partita.errors import InputError
-from partita.table.columns import Table
+from partita.table import Dataset, Table
 
 MAX_CLUSTERS = 10_000
 _MAX_SHORTENED = 256  # more rules than anyone reads keep every test, to save time
@@ -21,13 +20,26 @@ _WORTH = 0.005  # of F1: what a test or an alternative must add to stay in a des
 _MEASURED_CELLS, _MEASURED_ROWS = 100_000_000, 100_000
 
 
-@dataclass(frozen=True)
-class Description:
-    rule: Rule
+@dataclass(frozen=True, repr=False)
+class Description(Rule):
+    """A rule that only describes a cluster. It is never shown without how well it does."""
+
     #: The share of the rows that satisfy the rule which are in the cluster.
-    precision: float
+    precision: float = 1.0
     #: The share of the cluster's rows which satisfy the rule.
-    coverage: float
+    coverage: float = 1.0
+
+    @property
+    def rule(self) -> Rule:
+        return Rule(self.alternatives)
+
+    def __str__(self) -> str:
+        precision, coverage = (
+            min(round(100 * s), 99 + (s == 1)) for s in (self.precision, self.coverage)
+        )
+        return f"{self.rule} (precision {precision}%, coverage {coverage}%)"
+
+    __repr__ = __str__
 
 
 def describe(table: Table, labels: np.ndarray) -> list[Description]:
@@ -41,38 +53,39 @@ def describe(table: Table, labels: np.ndarray) -> list[Description]:
         raise InputError(f"cannot describe {k:,} clusters; the limit is {MAX_CLUSTERS:,}")
     if k == 0:
         return []
-    rows = labelled_sample(labels, sample_size(table, k))
+    table = Dataset.of(table)
+    rows = table.sample(table.sample_size(k), labels)
     sample, target = table.take(rows), np.where(labels[rows] < 0, k, labels[rows])
     data = RankedTable(sample, table)
     tree = imitate(data, target, np.arange(len(data.columns)), 2 * len(np.unique(target)) + 2)
     rules, predicted = phrase(tree, k + 1)
     rules, _ = rules.fitted_to(sample)
-    cells, shortened = Cells(sample), []
+    matcher, shortened = Matcher(sample), []
     for label in range(k):
         events.progress("describing the clusters", label, k)
         members, rule = target == label, rules[label]
         if not rule.alternatives and members.any():  # its rows equal those of another cluster
             rule = rules[int(np.bincount(predicted[members]).argmax())]
-        shortened.append(_shortened(rule, cells, members) if k <= _MAX_SHORTENED else rule)
+        shortened.append(_shortened(rule, matcher, members) if k <= _MAX_SHORTENED else rule)
     n_selectors = sum(len(complex_) for rule in shortened for complex_ in rule.alternatives)
     if len(table) > (size := max(_MEASURED_CELLS // (n_selectors + k), _MEASURED_ROWS)):
-        rows = labelled_sample(labels, size, seed=1)  # not the rows that the rules were fitted to
+        rows = np.sort(table.sample(size, labels))
         table, labels = table.take(rows), labels[rows]
-    cells = Cells(table)
-    return [_measured(rule, cells, labels == label) for label, rule in enumerate(shortened)]
+    matcher = Matcher(table)
+    return [_measured(rule, matcher, labels == label) for label, rule in enumerate(shortened)]
 
 
-def _measured(rule: Rule, cells: Cells, members: np.ndarray) -> Description:
-    covered = cells.covered(rule.alternatives)
+def _measured(rule: Rule, matcher: Matcher, members: np.ndarray) -> Description:
+    covered = matcher.covered(rule.alternatives)
     hits, n_covered, size = (
         int(np.count_nonzero(x)) for x in (covered & members, covered, members)
     )
-    return Description(rule, hits / max(n_covered, 1), hits / max(size, 1))
+    return Description(rule.alternatives, hits / max(n_covered, 1), hits / max(size, 1))
 
 
-def _shortened(rule: Rule, cells: Cells, members: np.ndarray) -> Rule:
+def _shortened(rule: Rule, matcher: Matcher, members: np.ndarray) -> Rule:
     """The rule less the tests and alternatives that add least, while it stays about as good."""
-    passing = {s: _bitset(cells.passing(s)) for complex_ in rule.alternatives for s in complex_}
+    passing = {s: _bitset(matcher.passing(s)) for complex_ in rule.alternatives for s in complex_}
     wanted, everyone = _bitset(members), (1 << len(members)) - 1
 
     def score(alternatives: tuple[Complex, ...]) -> float:

@@ -5,11 +5,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from partita.concepts.features import Features
-from partita.concepts.selectors import magnitudes
 from partita.concepts.space import Space, Variable
 from partita.concepts.thresholds import round_cut
-from partita.kernels._bitsets import Geometry
+from partita.engines.mixture.features import Features
+from partita.kernels import bitsets
 from partita.table.columns import Column, Table
 
 #: A number or date with more distinct values than this is cut into as many intervals.
@@ -35,7 +34,7 @@ class Evidence:
         return Space([_variable(column, whole, self.whole.is_sample) for column, whole in pairs])
 
     @cached_property
-    def geometry(self) -> Geometry:
+    def geometry(self) -> bitsets.Geometry:
         space, nodes, owners = self.space, [], []
         for index, variable in enumerate(space.variables):
             if variable.nodes:
@@ -45,7 +44,7 @@ class Evidence:
                         (bits << space.starts[index]).to_bytes(8 * space.n_words, "little")
                     )
                     owners.append(index)
-        return Geometry(
+        return bitsets.Geometry(
             space.offsets,
             space.offsets[:-1] + [variable.n_values for variable in space.variables],
             np.array(
@@ -79,7 +78,7 @@ def _variable(column: Column, whole: Column, is_sample: bool) -> Variable:
     gaps = bool(whole.missing.any())
     if column.kind == "category":
         return Variable(column, gaps)
-    cells = np.sort(magnitudes(column)[~column.missing])
+    cells = np.sort(column.magnitudes[~column.missing])
     values = np.unique(cells)
     if len(values) > MAX_LEVELS:
         return Variable(column, gaps, _cuts(cells, column.kind == "date"))
@@ -87,7 +86,7 @@ def _variable(column: Column, whole: Column, is_sample: bool) -> Variable:
         len(values)
         and not is_sample
         and values.dtype == np.float64  # a float32 does not equal the number that it prints as
-        and (np.isin(magnitudes(whole), values) | whole.missing).all()
+        and (np.isin(whole.magnitudes, values) | whole.missing).all()
     ):
         return Variable(column, gaps, tuple(values.tolist()), exact=True)
     spread = float(values[-1]) - float(values[0]) if len(values) else 0.0

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from partita.concepts.selectors import Interval, Selector, Values, magnitudes
+from partita.concepts.selectors import Interval, Selector, Values
 from partita.errors import InputError
 from partita.table.columns import Column, Table
 
@@ -15,7 +15,7 @@ _BLOCK_WORDS = 1 << 15
 _FEW_EDGES = 12  # up to here, comparing with each edge beats a binary search
 
 
-class Cells:
+class Matcher:
     """A table on which selectors are tested one at a time."""
 
     def __init__(self, table: Table) -> None:
@@ -25,7 +25,7 @@ class Cells:
     def passing(self, test: Selector) -> np.ndarray:
         if test.column not in self._read:
             column = self._table.column(test.column)
-            self._read[test.column] = column, np.ascontiguousarray(magnitudes(column))
+            self._read[test.column] = column, np.ascontiguousarray(column.magnitudes)
         column, values = self._read[test.column]
         _check_kind(column, test)
         if isinstance(test, Values):
@@ -104,7 +104,7 @@ def _lookup(
     bitsets = _packed(passes)
     if not numeric:
         return lambda rows: bitsets.take(column.values[rows], axis=0)
-    values = magnitudes(column)
+    values = column.magnitudes
     return lambda rows: bitsets.take(_levels(edges, values[rows]), axis=0)
 
 

@@ -10,12 +10,10 @@ from dataclasses import replace
 import numpy as np
 
 from partita.concepts.rules import RuleSet
-from partita.concepts.space import Space, Variable, bits_of
+from partita.concepts.space import Box, Space, Variable, bits_of
 from partita.concepts.splits import Split
 from partita.concepts.thresholds import round_cut
 from partita.concepts.tree import Rows, Tree
-
-Box = dict[int, int]
 
 _LEEWAY = 0.05  # the share of its smaller side that a threshold may pass to reach a round value
 

@@ -6,9 +6,9 @@ from typing import Any, overload
 
 import numpy as np
 
-from partita.concepts.matching import Cells, Complex, first_match
+from partita.checks import parsed
+from partita.concepts.matching import Complex, Matcher, first_match
 from partita.concepts.selectors import Values, joined, selector_from_json
-from partita.errors import InputError
 from partita.table.columns import Table
 
 
@@ -52,7 +52,7 @@ class Rule:
 
     def covers(self, table: Table) -> np.ndarray:
         """True for each row that satisfies the rule."""
-        return Cells(table).covered(self.alternatives)
+        return Matcher(table).covered(self.alternatives)
 
 
 class RuleSet(Sequence[Rule]):
@@ -124,13 +124,5 @@ class RuleSet(Sequence[Rule]):
 
     @classmethod
     def from_json(cls, value: Any) -> "RuleSet":
-        return cls(
-            Rule(tuple(tuple(map(selector_from_json, _list(c))) for c in _list(rule)))
-            for rule in _list(value)
-        )
-
-
-def _list(value: Any) -> list[Any]:
-    if not isinstance(value, list):
-        raise InputError("rules must be a list of rules, each a list of lists of selectors")
-    return value
+        rules = parsed("the list of rules", value, list[list[list[Any]]])
+        return cls(Rule(tuple(tuple(map(selector_from_json, c)) for c in rule)) for rule in rules)

@@ -4,28 +4,19 @@ import json
 import math
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
+from msgspec import Struct
 
+from partita.checks import parsed
 from partita.errors import InputError
-from partita.table.columns import Column, format_number
+from partita.table.columns import format_magnitude
 
 _AMBIGUOUS = re.compile(r'[,{}"=≠<>≤≥]|\b(and|or)\b|^missing$|^\s|\s$|^$')
-_RELATIONS = ("in", "not in", "up to", "from", "between")
-
-
-def magnitudes(column: Column) -> np.ndarray:
-    """The values that an interval tests: numbers as they are, dates in whole milliseconds."""
-    return np.rint(column.values * 86_400_000) if column.kind == "date" else column.values
-
-
-def format_magnitude(value: float, date: bool) -> str:
-    if not date:
-        return format_number(value)
-    moment = str(np.datetime64(int(value), "ms"))
-    return moment.removesuffix(".000").removesuffix("T00:00:00").replace("T", " ")
+_Relation = Literal["in", "not in", "up to", "from", "between"]
 
 
 def plain(name: str) -> str:
@@ -169,51 +160,44 @@ def is_missing(column: str) -> Values:
     return Values(column, (), True, "in", (), ())
 
 
+class _Saved(Struct):
+    column: str
+    kind: Literal["number", "date", "category", "missing"]
+    missing: bool | None = None
+    values: tuple[str, ...] = ()
+    named: tuple[str, ...] = ()
+    spellings: tuple[str, ...] = ()
+    relation: _Relation = "in"
+    above: float | str | None = None
+    at_least: float | str | None = None
+    below: float | str | None = None
+    at_most: float | str | None = None
+
+
 def selector_from_json(value: Any) -> Selector:
-    if not isinstance(value, dict) or not isinstance(value.get("column"), str):
-        raise InputError("a rule's selector must be an object that names a column")
-    try:
-        if value["kind"] == "missing":
-            return is_missing(value["column"])
-        if not isinstance(value["missing"], bool):
-            raise ValueError("'missing' must be true or false")
-        return _values_from(value) if value["kind"] == "category" else _interval_from(value)
-    except (KeyError, ValueError, OverflowError) as error:
-        problem = f"it lacks {error}" if isinstance(error, KeyError) else error
-        raise InputError(f"the selector on {value['column']!r} is damaged: {problem}") from None
+    s = parsed("a rule's selector", value, _Saved)
+    if s.kind == "missing":
+        return is_missing(s.column)
+    if s.missing is None:
+        raise InputError(f"the selector on {s.column!r} does not say whether a missing cell passes")
+    if s.kind == "category" and s.values:
+        return Values(s.column, s.values, s.missing, s.relation, s.named, s.spellings or s.values)
+    with suppress(ValueError):
+        date = s.kind == "date"
+        low, high = _bound(date, s.above, s.at_least), _bound(date, s.below, s.at_most)
+        closed = s.at_least is not None, s.below is None
+        interval = Interval(s.column, low, high, *closed, s.missing, date)
+        if s.kind != "category" and interval.span[0] < interval.span[1]:
+            return interval
+    raise InputError(f"the selector on {s.column!r} is damaged: it has no sound bounds or values")
 
 
-def _values_from(value: dict[str, Any]) -> Values:
-    lists = value["values"], value["named"], value.get("spellings", value["values"])
-    if not all(isinstance(x, list) and all(isinstance(text, str) for text in x) for x in lists):
-        raise ValueError("its values must be lists of text")
-    values, named, spellings = map(tuple, lists)
-    if not values or not spellings or value["relation"] not in _RELATIONS:
-        raise ValueError("it needs values and a known relation")
-    return Values(value["column"], values, value["missing"], value["relation"], named, spellings)
-
-
-def _interval_from(value: dict[str, Any]) -> Interval:
-    if value["kind"] not in ("number", "date"):
-        raise ValueError("its kind is unknown")
-    date = value["kind"] == "date"
-    bounds = []
-    for keys in ("above", "at_least"), ("below", "at_most"):
-        given = [_bound_from(value[key], date) for key in keys if key in value]
-        if len(given) > 1:
-            raise ValueError("it has two bounds on one side")
-        bounds.append(given[0] if given else None)
-    low, high = bounds
-    closed = "at_least" in value, "below" not in value
-    interval = Interval(value["column"], low, high, *closed, value["missing"], date)
-    if interval.span[0] >= interval.span[1]:
-        raise ValueError("its interval is empty")
-    return interval
-
-
-def _bound_from(bound: Any, date: bool) -> float:
-    if date and isinstance(bound, str) and re.fullmatch(r"\d{4}-\d\d-\d\d( [\d:.]{8,12})?", bound):
-        return float(np.datetime64(bound, "ms").astype(np.int64))
-    if not date and type(bound) in (int, float) and math.isfinite(bound):
-        return float(bound)
-    raise ValueError(f"a bound is not a {'date' if date else 'finite number'}")
+def _bound(date: bool, *given: float | str | None) -> float | None:
+    match [bound for bound in given if bound is not None]:
+        case []:
+            return None
+        case [float(bound)] if not date and math.isfinite(bound):
+            return bound
+        case [str(bound)] if date and re.fullmatch(r"\d{4}-\d\d-\d\d( [\d:.]{8,12})?", bound):
+            return float(np.datetime64(bound, "ms").astype(np.int64))
+    raise ValueError

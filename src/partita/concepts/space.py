@@ -1,6 +1,6 @@
 """The event space: each column as a few levels, and a set of levels as the bits of an int."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
@@ -8,11 +8,11 @@ from itertools import accumulate
 import numpy as np
 
 from partita.concepts.rules import Rule, RuleSet
-from partita.concepts.selectors import Interval, Selector, Values, is_missing, magnitudes
+from partita.concepts.selectors import Interval, Selector, Values, is_missing
 from partita.table.columns import Column
 
 #: A complex: for each variable that it tests, by index, the bits of the levels that pass.
-Box = Mapping[int, int]
+Box = dict[int, int]
 
 
 def bits_of(levels: Iterable[int]) -> int:
@@ -73,7 +73,7 @@ class Variable:
         else:
             starts_level = column.kind == "date" and not self.exact
             levels = np.searchsorted(
-                self.cuts, magnitudes(column), "right" if starts_level else "left"
+                self.cuts, column.magnitudes, "right" if starts_level else "left"
             )
         return np.where(column.missing, self.n_values, levels).astype(np.int32)
 

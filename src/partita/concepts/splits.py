@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from partita.concepts.selectors import magnitudes
-from partita.kernels._splits import best_splits
+from partita.kernels import splits
 from partita.table.columns import Table
 
 
@@ -40,7 +39,7 @@ class RankedTable:
         self.values = []
         for ranks, column in zip(self.ranks, self.columns, strict=True):
             present = ~column.missing
-            values, codes = np.unique(magnitudes(column)[present], return_inverse=True)
+            values, codes = np.unique(column.magnitudes[present], return_inverse=True)
             ranks[present] = codes + 1
             self.values.append(values)
         nominal = [column.kind == "category" and not column.ordered for column in self.columns]
@@ -68,7 +67,7 @@ class RankedTable:
             return []
         classes = (np.cumsum(total > 0, dtype=np.int32) - 1).take(classes)
         total = total[total > 0].astype(np.int32)
-        gains, tests = best_splits(
+        gains, tests = splits.best_splits(
             self.ranks, self.nominal, columns, rows, classes, total, self._xlogx
         )
         order = np.argsort(-gains.round(6), kind="stable")[:count]

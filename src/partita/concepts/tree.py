@@ -6,7 +6,7 @@ from copy import copy
 import numpy as np
 
 from partita.concepts.splits import RankedTable, Split
-from partita.kernels._splits import MAX_LISTED, descend
+from partita.kernels import splits
 
 Rows = np.ndarray
 
@@ -25,7 +25,7 @@ class Tree:
         #: To be changed only through the methods, which keep the kernel's copy in step.
         self.splits: dict[int, tuple[Split, int, int]] = {}
         self.labels = np.array([self.majority(data.all_rows)], np.int32)
-        self._nodes = np.full((1, 4 + 2 * (MAX_LISTED + 1)), -1, np.int32)
+        self._nodes = np.full((1, 4 + 2 * (splits.MAX_LISTED + 1)), -1, np.int32)
         self._n_nodes = 1
 
     @property
@@ -85,7 +85,7 @@ class Tree:
 
     def reached(self, node: int, rows: Rows) -> np.ndarray:
         """The leaf that each row reaches from a node."""
-        return descend(self.data.ranks, self._nodes, node, rows)
+        return splits.descend(self.data.ranks, self._nodes, node, rows)
 
     def predict(self) -> np.ndarray:
         return self.labels.take(self.reached(self.root, self.data.all_rows))

@@ -1,12 +1,17 @@
-"""The Python face of the compiled kernels: nearest centres, exact sums, threads."""
+"""The Python face of the compiled kernels. Nothing else imports the extension modules."""
 
+from partita.kernels import _bitsets as bitsets
+from partita.kernels import _genetic as genetic
+from partita.kernels import _scale as scaling
+from partita.kernels import _splits as splits
+from partita.kernels import _votes as votes
 from partita.kernels._core import (
+    Assignment,
     Grid,
     Lloyd,
     Partition,
     Relocation,
     Rows,
-    Source,
     Sums,
     available_kernels,
     cluster_distances,
@@ -14,43 +19,15 @@ from partita.kernels._core import (
     seed_rows,
 )
 from partita.kernels.dispatch import honour_environment, use_kernel
-from partita.kernels.matrix import Extent, as_matrix, as_weights, refuse_values
-from partita.kernels.passes import (
-    distances,
-    group_means,
+from partita.kernels.matrix import LARGEST, Extent, as_matrix, as_weights
+from partita.kernels.passes import distances, group_means, nearest, squared_errors
+from partita.kernels.pool import BlockPool
+from partita.kernels.sampling import (
+    even_steps,
     hash_order,
-    nearest,
+    importance_sample,
     row_hashes,
     sample_rows,
-    squared_errors,
 )
-from partita.kernels.pool import BlockPool
-
-__all__ = [
-    "BlockPool",
-    "Extent",
-    "Grid",
-    "Lloyd",
-    "Partition",
-    "Relocation",
-    "Rows",
-    "Source",
-    "Sums",
-    "as_matrix",
-    "as_weights",
-    "available_kernels",
-    "cluster_distances",
-    "distances",
-    "group_means",
-    "hash_order",
-    "kernel_name",
-    "nearest",
-    "refuse_values",
-    "row_hashes",
-    "sample_rows",
-    "seed_rows",
-    "squared_errors",
-    "use_kernel",
-]
 
 honour_environment()

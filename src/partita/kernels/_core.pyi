@@ -38,12 +38,12 @@ class Sums:
     ) -> None: ...
     def means(self) -> tuple[np.ndarray, np.ndarray]: ...
 
-class Source:
+class Assignment:
     sums: Sums
     def __init__(self, sums: Sums) -> None: ...
     def assign(self, centers: np.ndarray) -> None: ...
 
-class Partition(Source):
+class Partition(Assignment):
     labels: np.ndarray
     tied: bool
     def __init__(
@@ -56,11 +56,15 @@ class Partition(Source):
     ) -> None: ...
 
 class Lloyd:
-    source: Source
+    assignment: Assignment
     centers: np.ndarray
     n_empty: int
     def __init__(
-        self, source: Source, centers: np.ndarray, single: bool = False, spherical: bool = False
+        self,
+        assignment: Assignment,
+        centers: np.ndarray,
+        single: bool = False,
+        spherical: bool = False,
     ) -> None: ...
     def step(self) -> float: ...
     def run(

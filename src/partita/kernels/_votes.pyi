@@ -1,6 +1,6 @@
 import numpy as np
 
-class Poll:
+class Voter:
     def __init__(
         self,
         firsts: np.ndarray,
@@ -9,7 +9,7 @@ class Poll:
         gains: np.ndarray,
         costs: np.ndarray,
     ) -> None: ...
-    def vote(self, ballots: np.ndarray, start: int, stop: int, labels: np.ndarray) -> None: ...
+    def vote(self, partitions: np.ndarray, start: int, stop: int, labels: np.ndarray) -> None: ...
 
 def affinities(
     starts: np.ndarray, targets: np.ndarray, counts: np.ndarray, k: int, unit: float

@@ -1,20 +1,8 @@
 """A table and an algorithm become a result, and a result a model file."""
 
-from partita.pipeline.combination import Combination, combine_columns
+from partita.pipeline.combination import combine_columns
 from partita.pipeline.comparison import Comparison, compare
 from partita.pipeline.explanation import explain
 from partita.pipeline.fitting import cluster
 from partita.pipeline.model import Model, load
 from partita.pipeline.result import Result
-
-__all__ = [
-    "Combination",
-    "Comparison",
-    "Model",
-    "Result",
-    "cluster",
-    "combine_columns",
-    "compare",
-    "explain",
-    "load",
-]

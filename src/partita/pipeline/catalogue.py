@@ -7,7 +7,7 @@ from typing import Any
 
 from partita import registry
 from partita.errors import PluginError
-from partita.pipeline.plain import plain_items
+from partita.plain import plain_items
 
 _SECTION = re.compile(r"^Parameters\n-+\n(.*?)(?=^\S[^\n]*\n-{3,}$|\Z)", re.M | re.S)
 _ITEM = re.compile(r"^(\w[\w, ]*?)(?: *:[^\n]*)?\n((?:[ \t][^\n]*\n|\n)*)", re.M)

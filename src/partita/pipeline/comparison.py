@@ -1,18 +1,19 @@
 """The registered algorithms side by side on one table."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import partita
 from partita import events, registry
+from partita.engines.recipe import Recipe
 from partita.errors import InputError, PluginError, unknown
-from partita.pipeline.data import READ_OPTIONS, Data, split_options
-from partita.pipeline.fitting import Plan, check_k
-from partita.pipeline.plain import plain_score
+from partita.pipeline.fitting import Job, check_k
+from partita.pipeline.input import READ_OPTIONS, Input, split_options
 from partita.pipeline.result import Result
 from partita.pipeline.scoring import criterion_scores, truth_scores
+from partita.plain import plain_score
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Run:
 
 @dataclass(frozen=True)
 class Comparison:
-    data: Data = field(repr=False)
+    data: Input = field(repr=False)
     runs: tuple[Run, ...]
 
     def to_json(self) -> dict[str, Any]:
@@ -52,7 +53,7 @@ class Comparison:
 
 def compare(
     table: Any,
-    algorithms: Iterable[str] | None = None,
+    algorithms: Iterable[Any] | None = None,
     k: int | str = "auto",
     ignore: Iterable[str] = (),
     truth: Any = None,
@@ -64,39 +65,53 @@ def compare(
 ) -> Comparison:
     """Run every registered algorithm, or those named, and score them all the same way.
 
-    The arguments are those of ``cluster``, without any algorithm's own. An algorithm that fails
-    has its error in its row, and the others go on.
+    ``algorithms`` lists names, classes, estimators or pairs (name, parameters), or maps names to
+    parameters. The other arguments are those of ``cluster``; an algorithm's parameter among them
+    goes to each algorithm that has it. One that fails has its error in its row.
     """
-    reading, others = split_options(options)
-    for name in others:
-        raise unknown("option", name, READ_OPTIONS)
+    reading, shared = split_options(options)
     check_k(k)
-    names = [algorithms] if isinstance(algorithms, str) else algorithms or registry.algorithms()
-    entries = [registry.entry(name) for name in dict.fromkeys(names)]
+    recipes = _recipes(algorithms, shared)
     with events.listening(progress):
-        data = Data(table, ignore=ignore, truth=truth, scale=scale, **reading)
-        data.check_usable()
+        data = Input(table, ignore=ignore, truth=truth, scale=scale, **reading)
+        data.table.usable()
         runs = []
-        for done, entry in enumerate(entries):
-            events.progress(f"running {entry.name}", done, len(entries))
+        for done, recipe in enumerate(recipes):
+            events.progress(f"running {recipe.algorithm.name}", done, len(recipes))
             with events.muted():
-                runs.append(_run(entry, data, k, seed, reading.get("n_threads")))
+                runs.append(_run(recipe, data, k, seed))
     return Comparison(data, tuple(runs))
 
 
-def _run(
-    entry: registry.Algorithm, data: Data, k: int | str, seed: int, n_threads: int | None
-) -> Run:
+def _recipes(algorithms: Any, shared: dict[str, Any]) -> list[Recipe]:
+    """A shared parameter may name its algorithm, as "kmeans.n_init" does."""
+    if isinstance(algorithms, Mapping):
+        algorithms = [(name, given or {}) for name, given in algorithms.items()]
+    wanted = [algorithms] if isinstance(algorithms, str) else algorithms or registry.algorithms()
+    recipes, known = list[Recipe](), set[str]()
+    for recipe in map(Recipe.of, wanted):
+        for name in recipe.algorithm.parameters if shared else ():
+            known.update(keys := (name, f"{recipe.algorithm.name}.{name}"))
+            for key in filter(shared.__contains__, keys):
+                recipe = recipe.having(**{name: shared[key]})
+        if recipe.parameters or recipe not in recipes:
+            recipes.append(recipe)
+    for name in shared.keys() - known:
+        raise unknown("option", name, [*sorted(known), *READ_OPTIONS])
+    return recipes
+
+
+def _run(recipe: Recipe, data: Input, k: int | str, seed: int) -> Run:
+    name = recipe.algorithm.name
     try:
-        plan = Plan(
-            entry.name, k if "n_clusters" in entry.parameters else "auto", seed, n_threads, {}
-        )
+        free = "n_clusters" in recipe.algorithm.parameters.keys() - recipe.parameters.keys()
+        job = Job(recipe, k if free else "auto", seed)
         start = time.perf_counter()
-        result = plan.run(data)
+        result = job.run(data)
         seconds = time.perf_counter() - start
         scores = criterion_scores(data, result.codes) | truth_scores(data.truth, result.labels)
     except (InputError, PluginError) as error:
-        return Run(entry.name, error=str(error))
+        return Run(name, error=str(error))
     except Exception as error:
-        return Run(entry.name, error=f"{type(error).__name__}: {error}")
-    return Run(entry.name, result, seconds, scores)
+        return Run(name, error=f"{type(error).__name__}: {error}")
+    return Run(name, result, seconds, scores)

@@ -7,7 +7,7 @@ import numpy as np
 
 from partita import events
 from partita.errors import InputError
-from partita.pipeline.data import Data
+from partita.pipeline.input import Input
 from partita.pipeline.result import Result
 
 
@@ -28,10 +28,10 @@ def explain(
     """
     columns = [labels] if isinstance(labels, str) else []
     with events.listening(progress):
-        data = Data(
+        data = Input(
             table, ignore=ignore, truth=truth, scale=scale, stream=False, labels=columns, **options
         )
-        data.check_usable()
+        data.table.usable()
         given = data.labelling(labels)
         arguments = {"algorithm": "explain", "labels": columns[0] if columns else None}
         result = Result(data, given.labels, arguments, names=given.names)

@@ -7,21 +7,21 @@ from typing import Any
 import numpy as np
 
 from partita import events, registry
-from partita.errors import InputError
-from partita.pipeline.data import Data, split_options
-from partita.pipeline.model import counted
+from partita.contract import ChoosesK, KChoice, Predicts, Refines, Renumbers
+from partita.engines.codebook import by_size, renumbered
+from partita.engines.predictor import Predictor, input_for
+from partita.engines.recipe import Recipe
+from partita.errors import InputError, warn
+from partita.pipeline.input import Input, split_options
+from partita.pipeline.model import by_means, counted
 from partita.pipeline.outliers import OutlierWatch
-from partita.pipeline.outputs import warn
-from partita.pipeline.predictors import ByEstimator, ByNearestMean
-from partita.pipeline.result import Fit, Result
-
-#: The parameters of the search for k, by their names in choose_k.
-_SEARCH = {"max_clusters": "max_clusters", "k_criterion": "criterion"}
+from partita.pipeline.result import Result, cluster_sizes
+from partita.table import Dataset
 
 
 def cluster(
     table: Any,
-    algorithm: str = registry.DEFAULT_ALGORITHM,
+    algorithm: Any = registry.DEFAULT_ALGORITHM,
     k: int | str = "auto",
     ignore: Iterable[str] = (),
     truth: Any = None,
@@ -37,8 +37,8 @@ def cluster(
     ----------
     table : path, data frame, 2-D array or dict of lists
         A file too large to hold is fitted on a sample and labelled block by block.
-    algorithm : str
-        A built-in algorithm or a plugin's, as ``partita plugins`` lists them.
+    algorithm : str, class or estimator
+        A name that ``partita plugins`` lists, or any class that has ``fit`` and ``labels_``.
     k : int or "auto"
         The number of clusters.
     ignore : names of columns
@@ -56,9 +56,9 @@ def cluster(
         ``header``, ``decimal``, ``dates``), ``n_threads``, and the algorithm's own parameters.
     """
     reading, params = split_options(params)
-    plan = Plan(algorithm, k, seed, reading.get("n_threads"), params)
+    job = Job(Recipe.of(algorithm).having(**params), k, seed)
     with events.listening(progress):
-        return plan.run(Data(table, ignore=ignore, truth=truth, scale=scale, **reading))
+        return job.run(Input(table, ignore=ignore, truth=truth, scale=scale, **reading))
 
 
 def check_k(k: Any) -> None:
@@ -67,106 +67,95 @@ def check_k(k: Any) -> None:
         raise InputError(f"k must be a whole number from 1, or 'auto', not {k!r}")
 
 
-class _Trials:
-    """What ``choose_k`` fits in a plugin's place: built anew for each k, its labels checked."""
-
-    def __init__(self, algorithm: registry.Algorithm, params: dict[str, Any]) -> None:
-        self._algorithm, self._params = algorithm, params
-        self.n_clusters = params["n_clusters"]
-        self.random_state, self.n_threads = params["random_state"], params["n_threads"]
-
-    def fit(self, data: Any) -> None:
-        estimator = self._algorithm.build(**self._params | {"n_clusters": self.n_clusters})
-        self.labels_ = self._algorithm.fit(estimator, data)
-
-
-class Plan:
+class Job:
     """An algorithm and its parameters, checked before any data is read."""
 
-    def __init__(
-        self, name: str, k: int | str, seed: int, n_threads: int | None, params: dict[str, Any]
-    ) -> None:
+    def __init__(self, recipe: Recipe, k: int | str, seed: int) -> None:
         check_k(k)
         if not isinstance(seed, int | np.integer) or seed < 0:
             raise InputError(f"the seed must be a whole number from 0, not {seed!r}")
-        self.algorithm = algorithm = registry.entry(name)
-        self.n_threads = n_threads
+        name, takes, given = recipe.algorithm.name, recipe.algorithm.parameters, recipe.parameters
         #: As the caller would have to give them to get this result again.
-        self.arguments = {"algorithm": name, "k": k, "seed": seed, **params}
-        shared = {"n_clusters": k, "random_state": seed, "n_threads": n_threads}
-        self.params = shared | params
+        self.arguments = {"algorithm": name, "k": k, "seed": seed, **given}
+        recipe = recipe.defaulting(n_clusters=k, random_state=seed)
+        if k != "auto" and "n_clusters" not in takes:
+            warn(f"{name!r} finds its own number of clusters, so k = {k} has no effect")
+        elif k != "auto":
+            recipe = recipe.having(n_clusters=k)
         #: For an estimator that leaves the choice of k to us, how to search; else None.
         self.search: dict[str, Any] | None = None
-        if "n_clusters" not in algorithm.parameters:
-            if k != "auto":
-                warn(f"{name!r} finds its own number of clusters, so k = {k} has no effect")
-        elif "max_clusters" not in algorithm.parameters and self.params["n_clusters"] == "auto":
-            self.search = {_SEARCH[key]: self.params.pop(key) for key in _SEARCH if key in params}
-            self.params["n_clusters"] = 2
-        algorithm.build(**self.params)  # a mistyped parameter shows now, not after the reading
+        settings = dict(recipe.parameters)
+        if (
+            "n_clusters" in takes
+            and "max_clusters" not in takes
+            and settings.get("n_clusters") == "auto"
+        ):
+            keys = settings.keys() & {"max_clusters", "k_criterion"}
+            self.search = {key: settings.pop(key) for key in keys}
+            settings["n_clusters"] = 2
+        self.recipe = replace(recipe, parameters=settings)
+        self.recipe.build()  # a mistyped parameter shows now, not after the reading
 
-    def run(self, data: Data) -> Result:
-        data.check_usable()
-        algorithm, params = self.algorithm, self.params
+    def run(self, data: Input) -> Result:
+        data.table.usable()
+        algorithm, recipe = self.recipe.algorithm, self.recipe.defaulting(n_threads=data.n_threads)
         if algorithm.takes == "table" and "scale" in algorithm.parameters:
-            params = {"scale": data.scale} | params
-        estimator = algorithm.build(**params)
-        k = params["n_clusters"]
+            recipe = recipe.defaulting(scale=data.scale)
+        elif algorithm.takes == "table" and data.scale != "robust":
+            warn(f"{algorithm.name!r} has no scale of its own, so only the scores use that one")
+        k = recipe.parameters.get("n_clusters")
         if "n_clusters" in algorithm.parameters and isinstance(k, int) and k > data.n_rows:
             raise InputError(f"cannot make {k:,} clusters of {data.n_rows:,} rows")
-        encoder = data.encoder if algorithm.takes == "matrix" else None
-        given: Any = data.table if encoder is None else data.matrix(data.table)
+        rows = data.table
+        if algorithm.takes == "matrix":  # so that the result does not hold on to the matrix
+            rows = Dataset.encoded(rows, rows, data.n_threads)
 
         choice = None
         if self.search is not None:
-            from partita.algorithms.choose_k import choose_k
+            from partita.engines.choose_k import choose_k
 
-            matrix = None if encoder else lambda: data.matrix(data.table)
-            trials = estimator if hasattr(estimator, "sweep") else _Trials(algorithm, params)
-            with algorithm.blamed():
-                choice = choose_k(trials, given, matrix, **self.search)
-            params = params | {"n_clusters": choice.k}
-            estimator = algorithm.build(**params)
+            choice = choose_k(recipe, input_for(algorithm, rows), **self.search)
+            recipe = recipe.having(n_clusters=choice.k)
         events.progress(f"fitting {algorithm.name}", 0)
-        labels = algorithm.fit(estimator, given)
-        del given
+        predictor, labels = Predictor.fit(recipe, rows)
+        if choice is None and isinstance(predictor.estimator, ChoosesK):
+            choice = predictor.estimator.k_choice_
+        del rows
+        if data.streamed:
+            return self._streamed(data, labels, predictor, choice)
+        return Result(data, labels, self.arguments, predictor, choice)
 
-        predictor = ByEstimator(algorithm, estimator, params, encoder)
-        choice = choice or getattr(estimator, "k_choice_", None)
-        fit = Fit(algorithm, estimator, predictor)
-        if not data.streamed:
-            return Result(data, labels, self.arguments, fit, k_choice=choice)
-        return self._streamed(data, labels, fit, choice)
-
-    def _streamed(self, data: Data, sample_labels: np.ndarray, fit: Fit, choice: Any) -> Result:
+    def _streamed(
+        self, data: Input, sample_labels: np.ndarray, predictor: Predictor, choice: KChoice | None
+    ) -> Result:
         """Carry a fit on the sample over to the whole file."""
-        refines = fit.predictor.encoder is not None and hasattr(fit.estimator, "refine")
+        algorithm, estimator = self.recipe.algorithm, predictor.estimator
+        fitted_k, refines = sample_labels.max() + 1, isinstance(estimator, Refines)
         notes = [
             f"The file is large: a sample of {len(data.table):,} rows gave the "
             f"{'start of the fit' if refines else 'fit'}, the descriptions and the criteria."
         ]
         if refines:
-            with fit.algorithm.blamed():
-                fit.estimator.refine(data.matrices)
-        if not registry.can_predict(fit.estimator):
-            means = ByNearestMean.fit(data.encoder, data.table, sample_labels, self.n_threads)
-            fit = replace(fit, predictor=means)
-            notes.append(f"{fit.algorithm.name!r} cannot predict: rows went to the nearest mean.")
+            with algorithm.blamed():
+                estimator.refine(lambda: (input_for(algorithm, block) for block in data.blocks()))
+        if not isinstance(estimator, Predicts):
+            predictor = by_means(predictor, data.table, sample_labels)
+            notes.append(f"{algorithm.name!r} cannot predict: rows went to the nearest mean.")
         labels, start = np.empty(data.n_rows, np.int32), 0
         watch = OutlierWatch(data.table)
         for block in counted(data.blocks(), data.n_rows):
-            labels[start : start + len(block)] = fit.predictor(block)
+            labels[start : start + len(block)] = predictor.labels(block)
             watch.scan(block, start)
             start += len(block)
-        sample_labels = fit.predictor(data.table)
-        result = Result(
-            data,
-            labels,
-            self.arguments,
-            fit,
-            k_choice=choice,
-            table_labels=sample_labels,
-            notes=notes,
-        )
+        sample_labels = predictor.labels(Dataset.encoded(data.table, data.table, data.n_threads))
+        if isinstance(estimator, Renumbers) and self.recipe.parameters.get("n_clusters"):
+            sizes = np.zeros(max(labels.max() + 1, fitted_k))
+            found = cluster_sizes(labels)
+            sizes[list(found)] = list(found.values())
+            with algorithm.blamed():
+                estimator.renumber(order := by_size(sizes))
+            for part in (sample_labels, *np.split(labels, range(1 << 20, len(labels), 1 << 20))):
+                part[:] = renumbered(part, order)
+        result = Result(data, labels, self.arguments, predictor, choice, sample_labels, notes=notes)
         result.outliers = watch.found
         return result

@@ -4,15 +4,18 @@ import json
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any, NoReturn
+from typing import Annotated, Any
 
+import msgspec
 import numpy as np
 
 from partita import __version__, events, registry
-from partita.errors import InputError, PluginError
-from partita.pipeline.outputs import warn
-from partita.pipeline.predictors import ByEstimator, ByNearestMean, rules_of
-from partita.table import Encoder, Layout, Source, Table, atomic_write, open_source
+from partita.checks import parsed
+from partita.contract import HasRules
+from partita.engines.codebook import Codebook
+from partita.engines.predictor import Predictor
+from partita.errors import InputError, PluginError, warn
+from partita.table import Dataset, Encoder, Layout, Source, Table, atomic_write, open_source
 
 FORMAT = "partita-model"
 VERSION = 1
@@ -26,7 +29,10 @@ class Model:
     algorithm: str
     k: int
     layout: Layout
-    predictor: ByEstimator | ByNearestMean
+    predictor: Predictor
+    #: None for an algorithm that takes the table.
+    encoder: Encoder | None
+    n_threads: int | None = None
 
     def __repr__(self) -> str:
         return f"Model(algorithm={self.algorithm!r}, k={self.k})"
@@ -34,7 +40,7 @@ class Model:
     @property
     def estimator(self) -> Any:
         """The fitted estimator; None where rows go to the nearest cluster mean."""
-        return getattr(self.predictor, "estimator", None)
+        return None if self.predictor.codebook else self.predictor.estimator
 
     @property
     def rules(self) -> Any:
@@ -48,14 +54,18 @@ class Model:
         """
         return self.label(open_source(table, **options))
 
+    def predict_proba(self, table: Any, **options: Any) -> np.ndarray:
+        """Rows x clusters: the chance that each row belongs to each, if the algorithm says."""
+        blocks = self._blocks(open_source(table, **options))
+        return np.concatenate([self.predictor.probabilities(block) for block in blocks])
+
     def label(self, source: Source) -> np.ndarray:
         """``predict`` for a source that is open already."""
         if self.estimator is None:
             warn(f"this model of {self.algorithm!r} labels each row by the nearest cluster mean")
-        blocks = source.blocks(self.layout) if source.is_large else [source.read(self.layout)]
         parts, notes = [], dict[str, None]()
-        for block in counted(blocks, None):
-            parts.append(self.predictor(block))
+        for block in self._blocks(source):
+            parts.append(self.predictor.labels(block))
             notes |= dict.fromkeys(block.notes)
         for note in notes:
             warn(note)
@@ -65,8 +75,19 @@ class Model:
             warn(f"{why} {outside:,} of the {len(labels):,} rows; their label is -1")
         return labels
 
+    def dataset(self, table: Table) -> Dataset:
+        if self.encoder is None:
+            return Dataset.of(table, n_threads=self.n_threads)
+        return Dataset.encoded(table, self.encoder, self.n_threads)
+
+    def _blocks(self, source: Source) -> Iterator[Dataset]:
+        blocks = source.blocks(self.layout) if source.is_large else [source.read(self.layout)]
+        return counted(map(self.dataset, blocks), None)
+
     def save(self, path: str | os.PathLike[str]) -> None:
-        encoder = self.predictor.encoder
+        fitted = self.predictor.to_json()
+        if self.estimator is None:
+            fitted = {"means": {"labels": fitted["labels"], "centers": fitted["prototypes"]}}
         document = {
             "format": FORMAT,
             "version": VERSION,
@@ -74,8 +95,8 @@ class Model:
             "algorithm": self.algorithm,
             "k": self.k,
             "layout": self.layout.to_json(),
-            "encoder": encoder and encoder.to_json(),
-            **self.predictor.to_json(),
+            "encoder": self.encoder and self.encoder.to_json(),
+            **fitted,
         }
         # One line for each part: easy to look into, without a line for every number.
         lines = (f' "{key}": {json.dumps(part, allow_nan=False)}' for key, part in document.items())
@@ -84,7 +105,23 @@ class Model:
             file.write(content)
 
 
-def counted(blocks: Iterable[Table], total: int | None) -> Iterator[Table]:
+def rules_of(estimator: Any) -> Any:
+    """The RuleSet of an estimator whose rules are its clusters; else None."""
+    if not isinstance(estimator, HasRules):
+        return None
+    from partita.concepts import RuleSet
+
+    return estimator.rules_ if isinstance(estimator.rules_, RuleSet) else None
+
+
+def by_means(predictor: Predictor, table: Dataset, labels: np.ndarray) -> Predictor:
+    """The predictor with the cluster means standing in for its estimator."""
+    if not len(rows := np.flatnonzero(labels >= 0)):
+        raise InputError("no row is in a cluster, so there is nothing to label new rows by")
+    return replace(predictor, codebook=Codebook.of_means(table.take(rows).matrix, labels[rows]))
+
+
+def counted(blocks: Iterable[Dataset], total: int | None) -> Iterator[Dataset]:
     """The same blocks, with progress reported as they are labelled."""
     done = 0
     for block in blocks:
@@ -93,27 +130,36 @@ def counted(blocks: Iterable[Table], total: int | None) -> Iterator[Table]:
         done += len(block)
 
 
-def load(path: str | os.PathLike[str], *, n_threads: int | None = None) -> Model:
-    """Read a model file. It is checked in full, and nothing in it is run."""
-    name = os.fspath(path)
-    document = _read(name)
-    version = document.get("version")
+class _Saved(msgspec.Struct):
+    version: Annotated[int, msgspec.Meta(ge=1)]
+    algorithm: str
+    k: Annotated[int, msgspec.Meta(ge=0)]
+    layout: Any
+    encoder: Any = None
+    means: dict[str, Any] | None = None
+
+
+def load(
+    path: str | os.PathLike[str], *, algorithm: type | None = None, n_threads: int | None = None
+) -> Model:
+    """Read a model file. It is checked in full, and nothing in it is run.
+
+    ``algorithm`` is the class that was fitted, if no plugin registers it.
+    """
+    document = _read(name := os.fspath(path))
+    version, needed = document.get("version"), document.get("algorithm")
     if type(version) is int and version > VERSION:
         raise InputError(
             f"{name} is a model of format version {version}, and this partita reads up to "
             f"version {VERSION}; upgrade partita"
         )
-    algorithm = document.get("algorithm")
-    if (
-        isinstance(algorithm, str)
-        and "state" in document
-        and algorithm not in registry.algorithms()
-    ):
+    if "state" in document and not algorithm and str(needed) not in registry.algorithms():
         raise InputError(
-            f"{name} needs the algorithm {algorithm!r}; install its plugin or load it with --plugin"
+            f"{name} needs the algorithm {needed!r}; install its plugin, load it with --plugin, "
+            "or pass its class to partita.load as algorithm="
         )
     try:
-        return _from_json(document, n_threads)
+        return _from_json(document, algorithm, n_threads)
     except PluginError:
         raise
     # The file is outside input, so whatever trips over its values has found a fault in it.
@@ -130,8 +176,8 @@ def _read(name: str) -> dict[str, Any]:
     except OSError as error:
         raise InputError(f"cannot read {name}: {error.strerror}") from error
     try:
-        document = json.loads(content, parse_constant=_refuse_constant)
-    except (ValueError, RecursionError) as error:
+        document = msgspec.json.decode(content)
+    except (msgspec.DecodeError, ValueError, RecursionError) as error:
         if FORMAT.encode() in content[:100]:
             raise InputError(f"{name} is a truncated or damaged model file: {error}") from error
         document = None
@@ -140,28 +186,22 @@ def _read(name: str) -> dict[str, Any]:
     return document
 
 
-def _refuse_constant(text: str) -> NoReturn:
-    raise ValueError(f"{text} is not a number")
-
-
-def _from_json(document: dict[str, Any], n_threads: int | None) -> Model:
-    version, algorithm, k = (document.get(key) for key in ("version", "algorithm", "k"))
-    if type(version) is not int or version < 1:
-        raise InputError("it has no format version")
-    if not isinstance(algorithm, str) or type(k) is not int or k < 0:
-        raise InputError("it must name its algorithm and its number of clusters")
-    layout = Layout.from_json(document.get("layout"))
+def _from_json(document: dict[str, Any], given: type | None, n_threads: int | None) -> Model:
+    saved = parsed("its heading", document, _Saved)
+    layout = Layout.from_json(saved.layout)
     if not layout.used:
         raise InputError("it uses no column")
-    encoder = None if document.get("encoder") is None else Encoder.from_json(document["encoder"])
-    predictor: ByEstimator | ByNearestMean
-    if "means" in document:
-        predictor = ByNearestMean.from_json(document["means"], encoder, n_threads)
-    else:
-        predictor = ByEstimator.from_json(algorithm, document, encoder, n_threads)
+    encoder = None if saved.encoder is None else Encoder.from_json(saved.encoder)
+    if saved.means is not None:
+        document = saved.means | {"prototypes": saved.means.get("centers")}
+    width = encoder.width if encoder else 0
+    predictor = Predictor.from_json(saved.algorithm, document, width, n_threads, given)
+    if predictor.takes_matrix != (encoder is not None):
+        raise InputError(f"its encoder does not suit the algorithm {saved.algorithm!r}")
+    model = Model(saved.algorithm, saved.k, layout, predictor, encoder, n_threads)
     # Each part has checked itself. Labelling one row checks that they belong together.
-    predictor(_one_row(layout))
-    return Model(algorithm, k, layout, predictor)
+    predictor.labels(model.dataset(_one_row(layout)))
+    return model
 
 
 def _one_row(layout: Layout) -> Table:

@@ -3,41 +3,47 @@
 import numbers
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import nullcontext
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 import partita
-from partita import events, registry
-from partita.pipeline.centers import Center, centers
-from partita.pipeline.data import Data
-from partita.pipeline.model import Model
-from partita.pipeline.outputs import warn, write_labelled
-from partita.pipeline.plain import plain_choice, plain_items, plain_score
-from partita.pipeline.predictors import (
-    ByEstimator,
-    ByNearestMean,
-    rules_of,
-)
+from partita import contract, events
+from partita.engines.predictor import Predictor
+from partita.errors import warn
+from partita.pipeline.input import Input
+from partita.pipeline.model import Model, by_means, rules_of
 from partita.pipeline.scoring import criterion_scores, truth_scores
-from partita.registry import can_be_saved, can_predict
-from partita.table import OutlyingCell, Table, outlying_cells
+from partita.plain import plain_items, plain_score
+from partita.table import Dataset, OutlyingCell, outlying_cells
 
 if TYPE_CHECKING:
-    from partita.algorithms.choose_k import KChoice
     from partita.concepts import Rule
-    from partita.pipeline.clusters import Cluster, DescribingRule
+    from partita.profile import Profile
+    from partita.profile.columns import Center
 
 
 @dataclass(frozen=True)
-class Fit:
-    """A fitted estimator, and what labels further rows for it."""
+class Cluster:
+    label: int
+    #: What the labelling that was explained calls it; otherwise the label as text.
+    name: str
+    size: int
+    rule: "Rule"
+    #: As in ``Description``; both are 1 where the rule is the cluster.
+    precision: float
+    coverage: float
+    #: Short phrases on what else sets the cluster apart.
+    typical: tuple[str, ...]
+    #: Each column's mean or most frequent category, in the table's own units.
+    center: "Center"
 
-    algorithm: registry.Algorithm
-    estimator: Any
-    predictor: ByEstimator | ByNearestMean
+    def to_json(self) -> dict[str, Any]:
+        rule = {"rule": str(self.rule), "sql": self.rule.sql, "complexes": self.rule.complexes}
+        return vars(self) | rule | {"typical": list(self.typical)}
 
 
 class Result:
@@ -59,19 +65,23 @@ class Result:
 
     def __init__(
         self,
-        data: Data,
+        data: Input,
         labels: np.ndarray,
         arguments: Mapping[str, Any],
-        fit: Fit | None = None,
-        *,
-        k_choice: "KChoice | None" = None,
+        predictor: Predictor | None = None,
+        k_choice: contract.KChoice | None = None,
         table_labels: np.ndarray | None = None,
+        *,
         names: Sequence[str] = (),
         notes: Sequence[str] = (),
+        described: bool = True,
     ) -> None:
-        self.data, self.labels, self.arguments, self._fit = data, labels, arguments, fit
+        self.data, self.labels, self.arguments = data, labels, arguments
         self.algorithm: str = arguments["algorithm"]
-        self.k_choice, self._names = k_choice, names
+        self._predictor = predictor or Predictor(self.algorithm)
+        self.estimator, self.k_choice, self._names = self._predictor.estimator, k_choice, names
+        #: False where the columns are labellings that were merged, and so describe nothing.
+        self.described = described
         self.notes = (*data.table.notes, *notes)
         self._table_labels = labels if table_labels is None else table_labels
         self.sizes = cluster_sizes(labels)
@@ -79,13 +89,9 @@ class Result:
         self.unassigned = len(labels) - sum(self.sizes.values())
 
     @property
-    def table(self) -> Table:
+    def table(self) -> Dataset:
         """The rows as they were understood; of a large file, the sample."""
         return self.data.table
-
-    @property
-    def estimator(self) -> Any:
-        return self._fit and self._fit.estimator
 
     @property
     def rule_based(self) -> bool:
@@ -103,49 +109,44 @@ class Result:
         return positions[self._table_labels]
 
     @cached_property
-    def rules(self) -> Sequence["Rule | DescribingRule"]:
+    def rules(self) -> Sequence["Rule"]:
         """One rule for each cluster. One that only describes has a precision and a coverage."""
         if self.rule_based:
             return [self.estimator.rules_[label] for label in self.sizes]
-        from partita.concepts import Rule, describe
-        from partita.pipeline.clusters import DescribingRule
+        from partita.concepts import Description, describe
 
         events.progress("describing the clusters", 0)
-        found = describe(self.table, self.codes) if self.table.used and self.k else []
-        described = [DescribingRule(d.rule, float(d.precision), float(d.coverage)) for d in found]
-        return described + [DescribingRule(Rule(()), 0.0, 0.0)] * (self.k - len(described))
+        found = describe(self.table, self.codes)
+        return found + [Description((), 0.0, 0.0)] * (self.k - len(found))
 
     @cached_property
-    def centers(self) -> list[Center]:
+    def statistics(self) -> "Profile":
+        """Each column in each cluster."""
+        from partita.profile import Profile
+
+        return Profile(self.table, self.codes, self.k)
+
+    @cached_property
+    def centers(self) -> list["Center"]:
         """Each cluster's middle. Outlying cells count only where they counted in the fit."""
         skip = []
         if self.data.scale == "robust":
             skip = outlying_cells(self.table) if self.data.streamed else self.outliers
-        return centers(self.table, self.codes, self.k, skip)
+        return self.statistics.centers(skip)
 
     @cached_property
-    def clusters(self) -> list["Cluster"]:
-        from partita.concepts import typical
-        from partita.pipeline.clusters import Cluster, DescribingRule
+    def clusters(self) -> list[Cluster]:
+        from partita.concepts import Description
+        from partita.profile import traits
 
         fits = [
-            r if isinstance(r, DescribingRule) else DescribingRule(r, 1.0, 1.0) for r in self.rules
+            r if isinstance(r, Description) else Description(r.alternatives) for r in self.rules
         ]
-        phrases = []
-        if self.table.used and self.k:
-            phrases = typical(self.table, self.codes, [fit.rule for fit in fits])
+        typical = traits(self.statistics, [fit.columns for fit in fits])
+        parts = zip(self.sizes.items(), fits, typical, self.centers, strict=True)
         return [
-            Cluster(
-                label,
-                self.name(label),
-                size,
-                fit.rule,
-                fit.precision,
-                fit.coverage,
-                tuple(phrases[code]) if code < len(phrases) else (),
-                self.centers[code],
-            )
-            for code, ((label, size), fit) in enumerate(zip(self.sizes.items(), fits, strict=True))
+            Cluster(c, self.name(c), n, f.rule, f.precision, f.coverage, tuple(map(str, t)), center)
+            for (c, n), f, t, center in parts
         ]
 
     def name(self, label: int) -> str:
@@ -155,13 +156,14 @@ class Result:
     def scores(self) -> dict[str, float]:
         """Agreement with the truth, the criteria (on a sample if large), and the method's own."""
         events.progress("scoring", 0)
-        own = getattr(self.estimator, "scores_", None)
+        own = self.estimator.scores_ if isinstance(self.estimator, contract.HasScores) else None
         scores = {
             str(name): int(value) if isinstance(value, numbers.Integral) else float(value)
             for name, value in (own.items() if isinstance(own, Mapping) else ())
             if isinstance(value, numbers.Real)
         }
-        scores |= criterion_scores(self.data, self.codes)
+        if self.described:
+            scores |= criterion_scores(self.data, self.codes)
         return scores | truth_scores(self.data.truth, self.labels)
 
     @cached_property
@@ -172,43 +174,51 @@ class Result:
     @cached_property
     def details(self) -> dict[str, Any]:
         """What is particular to the method, such as a map's U-matrix, as plain values."""
-        if self._fit is None or not hasattr(self.estimator, "details"):
+        if not isinstance(self.estimator, contract.HasDetails):
             return {}
-        with self._fit.algorithm.blamed():
+        recipe = self._predictor.recipe
+        with recipe.algorithm.blamed() if recipe else nullcontext():
             return plain_items(self.estimator.details())
 
     @cached_property
     def confidence(self) -> np.ndarray | None:
         """How firmly each row sits in its cluster, from 0 to 1, if the method says."""
-        values = np.asarray(getattr(self.estimator, "confidence_", ()))
+        values = np.empty(0)
+        if isinstance(self.estimator, contract.HasConfidence):
+            values = np.asarray(self.estimator.confidence_)
+        elif isinstance(self.estimator, contract.PredictsProbabilities) and not self.data.streamed:
+            values = self._predictor.probabilities(next(self.data.blocks())).max(axis=1)
         return values if values.shape == self.labels.shape and values.dtype.kind == "f" else None
 
-    def _model(self, keeps_estimator: bool) -> Model:
-        fit, data = self._fit, self.data
-        if fit is not None and (keeps_estimator or isinstance(fit.predictor, ByNearestMean)):
-            return Model(self.algorithm, self.k, data.layout, fit.predictor)
-        data.check_usable()
-        means = ByNearestMean.fit(
-            data.encoder, self.table, self._table_labels, data.options.get("n_threads")
-        )
-        return Model(self.algorithm, self.k, data.layout, means)
+    def _model(self, needed: type) -> Model:
+        """With the estimator if that has what is needed, and else with the cluster means."""
+        predictor, data = self._predictor, self.data
+        if predictor.codebook is None and not isinstance(self.estimator, needed):
+            predictor = by_means(predictor, self.table, self._table_labels)
+        encoder = self.table.encoder if predictor.takes_matrix else None
+        return Model(self.algorithm, self.k, data.layout, predictor, encoder, data.n_threads)
 
     @cached_property
     def model(self) -> Model:
         """The part of the result that labels new rows."""
-        return self._model(can_predict(self.estimator))
+        return self._model(contract.Predicts)
 
     def predict(self, table: Any, **options: Any) -> np.ndarray:
         """The cluster of each new row, or -1. Columns are matched by name."""
         return self.model.predict(table, **options)
 
+    def predict_proba(self, table: Any, **options: Any) -> np.ndarray:
+        """Rows x clusters: the chance that each row belongs to each, if the algorithm says."""
+        return self.model.predict_proba(table, **options)
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON, for ``partita.load`` and ``partita predict``."""
         self.data.check_output(path)
-        model = self._model(can_be_saved(self.estimator))
+        model = self._model(contract.Saves)
         model.save(path)
         if model.estimator is None:
-            share = int(1000 * np.mean(model.predictor(self.table) == self._table_labels)) / 1000
+            labels = model.predictor.labels(model.dataset(self.table))
+            share = int(1000 * np.mean(labels == self._table_labels)) / 1000
             warn(
                 f"{self.algorithm!r} has no state to save: the model labels by nearest cluster "
                 f"mean, which agrees with the fit on {share:.1%} of the rows"
@@ -217,15 +227,20 @@ class Result:
     def write(self, path: str | os.PathLike[str]) -> None:
         """Write the input's rows, in order, with their cluster as a last column."""
         self.data.check_output(path)
-        write_labelled(self.data.source, path, self.labels)
+        self.data.source.write_labelled(path, self.labels)
 
     def to_json(self, *, rows: bool = True) -> dict[str, Any]:
         """What ``--json`` prints. With ``rows=False``, without the lists of a value a row."""
+        if self.described:
+            clusters = [cluster.to_json() for cluster in self.clusters]
+        else:
+            pairs = zip(self.sizes.items(), self.details["stability"], strict=True)
+            clusters = [{"label": c, "size": n, "stability": s} for (c, n), s in pairs]
         document = {
             "algorithm": self.algorithm,
             "k": self.k,
             **self.data.to_json(),
-            "clusters": [cluster.to_json() for cluster in self.clusters],
+            "clusters": clusters,
             "scores": {name: plain_score(value) for name, value in self.scores.items()},
             "unassigned": self.unassigned,
             "outliers": [
@@ -235,7 +250,8 @@ class Result:
             "notes": list(self.notes),
         }
         if self.k_choice is not None:
-            document["k_choice"] = plain_choice(self.k_choice)
+            curve = {str(k): plain_score(float(value)) for k, value in self.k_choice.curve.items()}
+            document["k_choice"] = plain_items(asdict(self.k_choice) | {"curve": curve})
         if self.details:
             document["details"] = self.details
         if rows:

@@ -3,17 +3,14 @@
 import numpy as np
 
 from partita import registry
-from partita.errors import PluginError
-from partita.pipeline.data import Data
-from partita.pipeline.outputs import warn
+from partita.errors import PluginError, warn
+from partita.pipeline.input import Input
 
 TRUTH_SCORES = ("adjusted_rand", "normalized_mutual_info", "accuracy")
 
 
-def criterion_scores(data: Data, labels: np.ndarray) -> dict[str, float]:
+def criterion_scores(data: Input, labels: np.ndarray) -> dict[str, float]:
     """The criteria that apply, for labels of the rows of ``data.table``."""
-    if not data.table.used:
-        return {}
     rows, matrix = data.scored
     labels = labels[rows]
     if labels.min() < 0:

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from partita import events
 from partita.pipeline import Result
-from partita.report import plots, summaries
+from partita.report import plots
 from partita.report.palette import INK, MUTED
 from partita.table import Column
 
@@ -52,7 +52,8 @@ def overview(result: Result) -> list[Image]:
 
 
 def distributions(result: Result) -> list[Image]:
-    columns = summaries.ranked_columns(result)[:MOST_COLUMNS]
+    ranked = sorted(result.statistics.columns, key=lambda each: -each.association)
+    columns = [each.column for each in ranked[:MOST_COLUMNS]]
     images = []
     for done, column in enumerate(columns):
         events.progress("drawing the report", done, len(columns))
@@ -62,7 +63,7 @@ def distributions(result: Result) -> list[Image]:
 
 def _distribution(result: Result, column: Column) -> str:
     """Margins are fixed, as working them out would take most of the time of the report."""
-    clusters = [result.clusters[code] for code in summaries.shown_clusters(result)]
+    clusters = [result.clusters[code] for code in plots.shown_clusters(result)]
     width, bottom = 3.6, 0.3
     left = 0.2 + 0.075 * min(max(len(cluster.name) for cluster in clusters), 14)
     body = len(clusters) * (0.26 if len(clusters) <= 8 else 0.18) + 0.1

@@ -1,16 +1,14 @@
 """What a result means, in plain sentences that the terminal and the report both show."""
 
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from partita.contract import KChoice
 from partita.pipeline import Result
-from partita.pipeline.data import Data
+from partita.pipeline.input import Input
 from partita.pipeline.scoring import TRUTH_SCORES
-from partita.report.wording import count, percent, score
+from partita.report.wording import count, criterion_name, percent, score
 from partita.table import OutlyingCell, Table, format_value
-
-if TYPE_CHECKING:
-    from partita.algorithms.choose_k import KChoice
 
 Finding = tuple[str, str]
 
@@ -32,7 +30,9 @@ def headline(result: Result) -> str:
     if result.estimator is None:
         column = result.arguments.get("labels")
         return f"{rows} in {count(result.k, 'group')}" + (f" of {column}" if column else "")
-    return f"{rows} in {count(result.k, 'cluster')}, found by {result.algorithm}"
+    members = count(len(result.table.used), "labelling")
+    how = f"found by {result.algorithm}" if result.described else f"from {members}"
+    return f"{rows} in {count(result.k, 'cluster')}, {how}"
 
 
 def quality(result: Result) -> list[Finding]:
@@ -52,7 +52,7 @@ def quality(result: Result) -> list[Finding]:
     return found + ensemble(result.details, result.confidence)
 
 
-def truth(data: Data, scores: dict[str, float]) -> list[Finding]:
+def truth(data: Input, scores: dict[str, float]) -> list[Finding]:
     if data.truth is None:
         return []
     rand, information, accuracy = (scores[name] for name in TRUTH_SCORES)
@@ -63,10 +63,10 @@ def truth(data: Data, scores: dict[str, float]) -> list[Finding]:
     return [("Truth", f"{verdict} ({figures}).")]
 
 
-def choice_of_k(choice: "KChoice | None") -> list[Finding]:
+def choice_of_k(choice: KChoice | None) -> list[Finding]:
     if choice is None:
         return []
-    text = f"k = {choice.k} was chosen by {choice.criterion}"
+    text = f"k = {choice.k} was chosen by {criterion_name(choice)}"
     text += "." if choice.runner_up is None else f"; the runner-up is k = {choice.runner_up}."
     if not choice.structured:
         text += " Found no real structure: these clusters divide one cloud of rows."
@@ -124,7 +124,7 @@ def cell_text(table: Table, cell: OutlyingCell) -> str:
     return format_value(column, column.values.dtype.type(cell.value))
 
 
-def left_out(data: Data) -> list[Finding]:
+def left_out(data: Input) -> list[Finding]:
     """A line for each column that took no part, under one heading."""
     lines = []
     for column in data.table.columns:

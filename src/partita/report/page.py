@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from partita import __version__
 from partita.pipeline import Comparison, Result
-from partita.pipeline.plain import plain_items
+from partita.plain import plain_items
 from partita.report import findings, palette, tables, wording
 from partita.table import atomic_write
 

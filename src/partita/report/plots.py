@@ -11,21 +11,29 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
 
 from partita.errors import InputError
 from partita.pipeline import Result
-from partita.report import summaries
+from partita.profile import CategoryProfile
 from partita.report.palette import GREY, INK, MUTED, color
-from partita.report.wording import number, printable, shortened
+from partita.report.projection import projection
+from partita.report.wording import criterion_name, number, printable, shortened
 from partita.table import Column
 
 # Apart from the clusters' colours, so that a category is never taken for a cluster.
 _CATEGORY_COLORS = ("#27496d", "#7fb7be", "#f2c57c", "#b5656b", "#c9b8dd", "#6b8f4e")
 _MISSING_COLOR = "#eceef1"
 _FARTHEST = 1e300  # Matplotlib overflows on an axis that is much longer
+_MOST_CLUSTERS = 30
+
+
+def shown_clusters(result: Result) -> list[int]:
+    """The positions of the largest clusters, in order."""
+    sizes = np.array(list(result.sizes.values()))
+    return np.sort(np.argsort(-sizes, kind="stable")[:_MOST_CLUSTERS]).tolist()
 
 
 def plot_map(result: Result, ax: Axes | None = None) -> Axes:
     """A sample of the rows in two dimensions, coloured by cluster."""
     ax = _axes(ax)
-    points, codes, names, in_units = summaries.projection(result)
+    points, codes, names, in_units = projection(result)
     points = points.astype(float).clip(-_FARTHEST, _FARTHEST)
     size = float(np.clip(7000 / max(len(points), 1), 7, 36))
     colors = [color(code) for code in codes]
@@ -33,7 +41,7 @@ def plot_map(result: Result, ax: Axes | None = None) -> Axes:
         points[:, 0], points[:, 1], s=size, c=colors, alpha=0.7, linewidths=0, rasterized=True
     )
     clusters = result.clusters
-    for code in summaries.shown_clusters(result):
+    for code in shown_clusters(result):
         if len(own := points[codes == code]):
             box = {"boxstyle": "round,pad=0.25", "fc": "white", "ec": color(code), "alpha": 0.92}
             name = _label(clusters[code].name, 14)
@@ -55,13 +63,12 @@ def plot_column(result: Result, column: str, ax: Axes | None = None) -> Axes:
     if chosen.kind not in ("number", "date", "category"):
         raise InputError(f"column {column!r} is of the kind {chosen.kind}, which has no plot")
     ax = _axes(ax)
-    shown, rows = summaries.shown_clusters(result), summaries.sample(result)
-    values, codes = chosen.values[rows], result.codes[rows]
-    groups = [values[codes == code] for code in shown]
-    if chosen.kind == "category":
-        _shares(ax, chosen, groups)
+    shown, profile = shown_clusters(result), result.statistics.of(chosen)
+    if isinstance(profile, CategoryProfile):
+        _shares(ax, chosen, profile.shares(shown))
     else:
-        _ranges(ax, chosen, groups, [color(code) for code in shown])
+        marks = profile.percentiles[shown][:, [0, 2, 3, 4, 6]].astype(float)
+        _ranges(ax, chosen, marks, [color(code) for code in shown])
     labels = list(result.sizes)
     ax.set_yticks(range(len(shown)), [_label(result.name(labels[code]), 14) for code in shown])
     ax.set_ylim(len(shown) - 0.4, -0.6)
@@ -70,12 +77,8 @@ def plot_column(result: Result, column: str, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _ranges(ax: Axes, column: Column, groups: list[np.ndarray], colors: list[str]) -> None:
-    marks = np.full((len(groups), 5), np.nan)
-    for row, values in zip(marks, groups, strict=True):
-        if len(present := values[~np.isnan(values)]):
-            row[:] = np.percentile(present, [5, 25, 50, 75, 95], method="nearest")
-    y, marks = np.arange(len(groups)), marks.clip(-_FARTHEST, _FARTHEST)
+def _ranges(ax: Axes, column: Column, marks: np.ndarray, colors: list[str]) -> None:
+    y, marks = np.arange(len(marks)), marks.clip(-_FARTHEST, _FARTHEST)
     ax.hlines(y, marks[:, 0], marks[:, 4], colors, lw=1.4)
     ax.hlines(y, marks[:, 1], marks[:, 3], colors, lw=9)
     ax.scatter(marks[:, 2], y, s=24, c="white", edgecolors=colors, linewidths=1.3, zorder=3)
@@ -94,10 +97,8 @@ def _ranges(ax: Axes, column: Column, groups: list[np.ndarray], colors: list[str
         ax.xaxis.set_major_formatter(FuncFormatter(lambda x, _: number(float(x), 10)))
 
 
-def _shares(ax: Axes, column: Column, groups: list[np.ndarray]) -> None:
-    counts = np.array([np.bincount(g + 1, minlength=len(column.categories) + 1) for g in groups])
-    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    missing, shares = shares[:, 0], shares[:, 1:]
+def _shares(ax: Axes, column: Column, shares: np.ndarray) -> None:
+    missing = (1 - shares.sum(axis=1)).round(9)
     top = np.sort(np.argsort(-shares.sum(axis=0), kind="stable")[: len(_CATEGORY_COLORS)])
     parts = [
         (_label(column.categories[code], 20), shares[:, code], fill)
@@ -105,7 +106,7 @@ def _shares(ax: Axes, column: Column, groups: list[np.ndarray]) -> None:
     ]
     parts += [("others", np.delete(shares, top, axis=1).sum(axis=1), GREY)]
     parts = [part for part in [*parts, ("missing", missing, _MISSING_COLOR)] if part[1].any()]
-    left = np.zeros(len(groups))
+    left = np.zeros(len(shares))
     for _, widths, fill in parts:
         corners = [
             [(x, y - 0.36), (x + width, y - 0.36), (x + width, y + 0.36), (x, y + 0.36)]
@@ -152,7 +153,7 @@ def plot_k_curve(result: Result, ax: Axes | None = None) -> Axes:
             ax.plot(k, choice.curve[k], "o", label=f"{words}: k = {k}", **style)
             ax.legend(frameon=False, fontsize=9)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    ax.set(xlabel="number of clusters", ylabel=_label(choice.criterion, 40))
+    ax.set(xlabel="number of clusters", ylabel=_label(criterion_name(choice), 60))
     ax.grid(axis="y", color=_MISSING_COLOR)
     return ax
 

@@ -5,6 +5,7 @@ import json
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from functools import singledispatch
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -14,9 +15,9 @@ from rich.table import Table
 from rich.text import Text
 
 from partita.concepts import Rule
-from partita.pipeline import Combination, Comparison, Result
+from partita.pipeline import Comparison, Result
 from partita.pipeline.catalogue import Catalogue
-from partita.pipeline.data import Data
+from partita.pipeline.input import Input
 from partita.report import findings, tables
 from partita.report.wording import apart, count, listing, percent, printable, shortened
 from partita.table import Column, format_value, outlying_cells
@@ -80,7 +81,7 @@ def _findings(found: Iterable[findings.Finding]) -> Table:
     return _table(["", ""], ((_plain(topic, "bold"), words) for topic, words in found), "lw")
 
 
-def _title(data: Data, words: str) -> Text:
+def _title(data: Input, words: str) -> Text:
     return _plain(f"{data.name}: {words}" if data.name else words, "bold")
 
 
@@ -95,7 +96,7 @@ def _result(result: Result, width: int) -> Blocks:
     yield _clusters(result, width)
     if result.k > _MOST_CLUSTERS:
         yield _plain(f"... and {result.k - _MOST_CLUSTERS:,} more, which --json lists.")
-    if not result.rule_based and result.estimator is not None and result.k:
+    if result.described and not result.rule_based and result.estimator is not None and result.k:
         yield from _centers(result, width)
     if result.k_choice is not None and len(result.k_choice.curve) > 1:
         yield _curve(result.k_choice)
@@ -109,23 +110,26 @@ def _result(result: Result, width: int) -> Blocks:
 
 def _clusters(result: Result, width: int) -> Table:
     stability = findings.stability(result.details, result.k)
-    header = ["cluster", "rows", "share"] + ["stability"] * bool(stability) + ["rule"]
+    header = ["cluster", "rows", "share"] + ["stability"] * bool(stability)
     rows = []
-    for code, cluster in enumerate(result.clusters[:_MOST_CLUSTERS]):
-        rule = _rule(cluster.rule, width)
-        if not result.rule_based:
-            rule.append(
-                f"\nprecision {percent(cluster.precision)}, coverage {percent(cluster.coverage)}"
-            )
-        if cluster.typical:
-            rule.append("\ntypical: " + printable("; ".join(cluster.typical)), "dim")
-        cells = [
-            shortened(cluster.name, 40),
-            f"{cluster.size:,}",
-            percent(cluster.size / len(result.labels)),
-        ]
-        rows.append([*cells, *(f"{s:.2f}" for s in stability[code : code + 1]), rule])
-    return _table(header, rows, "r" * (len(header) - 1) + "w")
+    for code, (label, size) in enumerate(islice(result.sizes.items(), _MOST_CLUSTERS)):
+        cells = [shortened(result.name(label), 40), f"{size:,}", percent(size / len(result.labels))]
+        about = [_about(result, code, width)] if result.described else []
+        rows.append([*cells, *(f"{s:.2f}" for s in stability[code : code + 1]), *about])
+    last = int(result.described)
+    return _table(header + ["rule"] * last, rows, "r" * len(header) + "w" * last)
+
+
+def _about(result: Result, code: int, width: int) -> Text:
+    cluster = result.clusters[code]
+    text = _rule(cluster.rule, width)
+    if not result.rule_based:
+        text.append(
+            f"\nprecision {percent(cluster.precision)}, coverage {percent(cluster.coverage)}"
+        )
+    if cluster.typical:
+        text.append("\ntypical: " + printable("; ".join(cluster.typical)), "dim")
+    return text
 
 
 def _rule(rule: Rule, width: int) -> Text:
@@ -182,26 +186,7 @@ def _comparison(comparison: Comparison, width: int) -> Blocks:
 
 
 @_blocks.register
-def _combination(combination: Combination, width: int) -> Blocks:
-    data, sizes = combination.data, combination.sizes
-    members = count(len(combination.details["members"]), "labelling")
-    yield _title(
-        data, f"{count(data.n_rows, 'row')} in {count(len(sizes), 'cluster')}, from {members}"
-    )
-    rows = [
-        [str(label), f"{size:,}", percent(size / data.n_rows), f"{stability:.2f}"]
-        for (label, size), stability in zip(
-            sizes.items(), combination.details["stability"], strict=True
-        )
-    ]
-    yield _table(["cluster", "rows", "share", "stability"], rows[:_MOST_CLUSTERS], "rrrr")
-    found = findings.ensemble(combination.details, combination.confidence)
-    found += findings.truth(data, combination.scores) + findings.choice_of_k(combination.k_choice)
-    yield _findings(found + [("Note", note) for note in combination.notes])
-
-
-@_blocks.register
-def _inspection(data: Data, width: int) -> Blocks:
+def _inspection(data: Input, width: int) -> Blocks:
     table, missing = data.table, data.source.missing
     size = f"{count(data.n_rows, 'row')}, {count(len(table.columns), 'column')}"
     yield _title(data, f"{size}, {len(table.used):,} of them used")

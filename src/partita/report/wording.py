@@ -4,6 +4,8 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 
+from partita.contract import KChoice
+
 # Control characters, the marks that reorder text, and halves of surrogate pairs.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
@@ -25,6 +27,12 @@ def listing(items: Iterable[str], most: int, separator: str = ", ") -> str:
     items = list(items)
     more = f"{separator}and {len(items) - most:,} more" if len(items) > most else ""
     return separator.join(items[:most]) + more
+
+
+def criterion_name(choice: KChoice) -> str:
+    """What the values of the curve are."""
+    penalty = f", with a penalty of {choice.penalty:.0%} a cluster from 6 to 10"
+    return choice.criterion + penalty * (choice.penalty > 0 and max(choice.curve, default=0) > 5)
 
 
 def percent(share: float) -> str:

@@ -46,7 +46,8 @@ def to_numpy(array: Array, null: float = 0) -> np.ndarray:
     """A writable copy of booleans or numbers, with ``null`` in the place of each null."""
     if array.type == pa.bool_():
         return to_numpy(array.cast(pa.uint8()), null).view(bool)
-    dtype = array.type.to_pandas_dtype()
+    kind = "f" if pa.types.is_floating(array.type) else str(array.type)[0]
+    dtype = np.dtype(f"{kind}{array.type.byte_width}")
     parts = [np.empty(0, dtype)] + [
         np.frombuffer(chunk.buffers()[1], dtype, chunk.offset + len(chunk))[chunk.offset :]
         for chunk in chunks(array)

@@ -12,7 +12,7 @@ from partita.errors import InputError
 from partita.table.columns import Column
 
 if TYPE_CHECKING:
-    from partita.table.cells import Words
+    from partita.table.infer.cells import Words
 
 _WHOLE = re.compile(r"(-?\d+)\.0*")
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")

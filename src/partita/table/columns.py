@@ -3,13 +3,15 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 
-from partita.errors import unknown
+from partita.errors import InputError, unknown
 
 Kind = Literal["number", "category", "date", "identifier", "text", "constant"]
+#: Cells as they came: a 2-D NumPy array of numbers, or a pyarrow Table.
+Block = Any
 USED_KINDS = ("number", "category", "date")
 DEFAULT_NA = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "\\N", "?")
 
@@ -50,6 +52,11 @@ class Column:
         """True for each missing cell."""
         return np.isnan(self.values) if self.values.dtype.kind == "f" else self.values < 0
 
+    @property
+    def magnitudes(self) -> np.ndarray:
+        """The values that rules test: numbers as they are, dates in whole milliseconds."""
+        return np.rint(self.values * 86_400_000) if self.kind == "date" else self.values
+
     def spelled(self, category: str) -> tuple[str, ...]:
         """Every text in the input that stands for this category."""
         return self.spellings.get(category, (category,))
@@ -67,6 +74,8 @@ class Table:
     na: tuple[str, ...] = DEFAULT_NA
     #: Whether the rows stand for a larger table, which may combine their values in other ways.
     is_sample: bool = False
+    #: The matrix of floats whose columns these are, in order, if they came as one.
+    array: np.ndarray | None = None
 
     def __len__(self) -> int:
         return self.n_rows
@@ -75,50 +84,65 @@ class Table:
     def used(self) -> tuple[Column, ...]:
         return tuple(column for column in self.columns if column.used)
 
+    def usable(self) -> tuple[Column, ...]:
+        """The used columns, or an error that says why there are none."""
+        if used := self.used:
+            return used
+        reasons = [f"{c.name!r} ({c.left_out or c.kind})" for c in self.columns[:5]]
+        raise InputError(
+            f"no column is left to cluster on: {', '.join(reasons)}"
+            f"{', ...' * (len(self.columns) > 5)}; --schema can set a column's kind"
+        )
+
     def column(self, name: str) -> Column:
         for column in self.columns:
             if column.name == name:
                 return column
         raise unknown("column", name, (column.name for column in self.columns))
 
+    def as_array(self, columns: Sequence[Column]) -> np.ndarray | None:
+        """A read-only view of some columns, if they lie side by side in ``array``."""
+        if self.array is None or not columns:
+            return None
+        span = slice(first := self.columns.index(columns[0]), first + len(columns))
+        if self.columns[span] != tuple(columns):
+            return None
+        view = self.array[:, span]
+        view.flags.writeable = False
+        return view
+
     def count_missing(self) -> dict[str, int]:
-        matrix = shared_matrix([column.values for column in self.columns])
-        if matrix is not None and matrix.dtype.kind == "f" and all_finite(matrix):
+        if self.array is not None and all_finite(self.array):
             return {column.name: 0 for column in self.columns}
         return {column.name: int(np.count_nonzero(column.missing)) for column in self.columns}
 
-    def take(self, rows: np.ndarray) -> "Table":
+    def take(self, rows: np.ndarray) -> Self:
         """The rows with these indices. Kinds and categories stay as they are."""
-        matrix = shared_matrix([column.values for column in self.columns])
-        taken = (c.values[rows] for c in self.columns) if matrix is None else matrix[rows].T
+        array = None if self.array is None else self.array[rows]
+        taken = (c.values[rows] for c in self.columns) if array is None else array.T
         columns = tuple(replace(c, values=v) for c, v in zip(self.columns, taken, strict=True))
-        return replace(self, columns=columns, n_rows=len(rows))
+        return replace(self, columns=columns, n_rows=len(rows), array=array)
 
-    def leave_out(self, names: Iterable[str], reason: str = "ignored") -> "Table":
+    def with_columns(self, columns: Iterable[Column]) -> Self:
+        """The same rows, understood otherwise."""
+        columns = tuple(columns)
+        same = [id(c.values) for c in columns] == [id(c.values) for c in self.columns]
+        return replace(self, columns=columns, array=self.array if same else None)
+
+    def leave_out(self, names: Iterable[str], reason: str = "ignored") -> Self:
         """The same table, with these columns kept out of the fit."""
         out = {self.column(name).name for name in names}
         columns = (replace(c, left_out=reason) if c.name in out else c for c in self.columns)
-        return replace(self, columns=tuple(columns))
+        return self.with_columns(columns)
 
 
-def shared_matrix(arrays: Sequence[Any]) -> np.ndarray | None:
-    """The matrix whose columns these arrays are, as a read-only view; None if there is none."""
-    if not arrays or not all(isinstance(array, np.ndarray) for array in arrays):
-        return None
-    first = arrays[0]
-    form = (first.dtype, first.shape, first.strides)
-    if len(arrays) == 1:
-        return first[:, None]
-    if first.base is None or any(
-        array.base is not first.base or (array.dtype, array.shape, array.strides) != form
-        for array in arrays
-    ):
-        return None
-    steps = np.diff([array.ctypes.data for array in arrays])
-    if (steps != steps[0]).any():
-        return None
-    shape, strides = (len(first), len(arrays)), (first.strides[0], int(steps[0]))
-    return np.lib.stride_tricks.as_strided(first, shape, strides, writeable=False)
+def free_name(name: str, taken: set[str]) -> str:
+    """The first of name, name_2, name_3 and so on that is not taken."""
+    free, count = name, 1
+    while free in taken:
+        count += 1
+        free = f"{name}_{count}"
+    return free
 
 
 def as_floats(numbers: np.ndarray) -> np.ndarray:
@@ -166,11 +190,16 @@ def format_number(value: float | np.number) -> str:
     return str(value + 0).removesuffix(".0")  # adding zero turns -0.0 into 0.0
 
 
+def format_magnitude(value: float, date: bool) -> str:
+    if not date:
+        return format_number(value)
+    moment = str(np.datetime64(round(value), "ms"))
+    return moment.removesuffix(".000").removesuffix("T00:00:00").replace("T", " ")
+
+
 def format_value(column: Column, value: float) -> str:
     """A value of a number or date column as text, exactly. Round it first for fewer digits."""
     if np.isnan(value):
         return "missing"
-    if column.kind != "date":
-        return format_number(value)
-    moment = str(np.datetime64(round(float(value) * 86_400_000), "ms"))
-    return moment.removesuffix(".000").removesuffix("T00:00:00").replace("T", " ")
+    date = column.kind == "date"
+    return format_magnitude(float(value) * 86_400_000 if date else value, date)

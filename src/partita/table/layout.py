@@ -1,10 +1,12 @@
 """How a table's columns were understood, kept so that new rows are read the same way."""
 
 from dataclasses import dataclass, replace
-from typing import Any, get_args
+from typing import Annotated, Any
 
 import numpy as np
+from msgspec import Meta, Struct, field, structs
 
+from partita.checks import parsed
 from partita.errors import InputError
 from partita.table.categories import fold, leaves
 from partita.table.columns import DEFAULT_NA, Column, Kind, Table
@@ -35,18 +37,29 @@ class Layout:
 
     @classmethod
     def from_json(cls, value: object) -> "Layout":
-        if not isinstance(value, dict) or not isinstance(value.get("columns"), list):
-            raise InputError("the layout has no list of columns")
-        check_width(len(value["columns"]))
-        columns = []
-        for position, entry in enumerate(value["columns"], 1):
-            try:
-                columns.append(_from_json(entry))
-            except InputError as error:
-                raise InputError(f"column {position} of the layout: {error}") from None
-        if len({column.name for column in columns}) < len(columns):
+        saved = parsed("the layout", value, _Saved)
+        check_width(len(saved.columns))
+        if len({column.name for column in saved.columns}) < len(saved.columns):
             raise InputError("the layout names a column twice")
-        return cls(tuple(columns), _texts(value.get("na"), "the layout's na"))
+        return cls(tuple(map(_from_json, saved.columns)), saved.na)
+
+
+class _SavedColumn(Struct):
+    name: str
+    kind: Kind
+    left_out: str | None = None
+    categories: Annotated[tuple[str, ...], Meta(max_length=MAX_CATEGORIES)] = ()
+    spellings: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    ordered: bool = False
+    tree: Any = None
+    weight: float = 1.0
+    meta: dict[str, Any] = field(default_factory=dict)
+    notation: str | None = None
+
+
+class _Saved(Struct):
+    na: tuple[str, ...]
+    columns: list[_SavedColumn]
 
 
 def _to_json(column: Column) -> dict[str, Any]:
@@ -65,43 +78,17 @@ def _to_json(column: Column) -> dict[str, Any]:
     return entry | {key: value for key, value in optional.items() if value}
 
 
-def _from_json(entry: object) -> Column:
-    if not isinstance(entry, dict) or not isinstance(entry.get("name"), str):
-        raise InputError("it has no name")
-    kind, left_out, notation = entry.get("kind"), entry.get("left_out"), entry.get("notation")
-    if kind not in get_args(Kind) or not isinstance(left_out, str | None):
-        raise InputError("its kind is not known")
-    assert kind is not None
-    if notation not in (None, *_NOTATIONS.get(kind, ())):
-        raise InputError("its notation is not known")
-    categories = _texts(entry.get("categories", []), "categories")
-    if len(categories) > MAX_CATEGORIES or len(set(map(fold, categories))) < len(categories):
-        raise InputError(f"its categories must be distinct, and at most {MAX_CATEGORIES:,}")
-    spellings, ordered = entry.get("spellings", {}), entry.get("ordered", False)
-    if not isinstance(spellings, dict) or not spellings.keys() <= set(categories):
-        raise InputError("its spellings are not of its categories")
-    if not isinstance(ordered, bool) or (kind != "category" and (categories or ordered)):
-        raise InputError("only a category has categories and an order")
-    declared = parse_entry({key: entry[key] for key in ("tree", "weight", "meta") if key in entry})
-    tree = declared.tree
-    if tree and (ordered or set(leaves(tree)) - set(categories) or tree.keys() & set(categories)):
-        raise InputError("its tree does not fit its categories")
-    return Column(
-        entry["name"],
-        kind,
-        np.empty(0, np.float64 if kind in _NOTATIONS else np.int32),
-        categories,
-        ordered,
-        tree,
-        declared.weight,
-        declared.meta,
-        left_out,
-        {name: _texts(texts, "spellings") for name, texts in spellings.items()},
-        notation,
-    )
-
-
-def _texts(value: object, what: str) -> tuple[str, ...]:
-    if not isinstance(value, list) or not all(isinstance(text, str) for text in value):
-        raise InputError(f"{what} must be a list of texts")
-    return tuple(value)
+def _from_json(saved: _SavedColumn) -> Column:
+    declared = {"weight": saved.weight, "meta": saved.meta}
+    tree = parse_entry(declared | ({} if saved.tree is None else {"tree": saved.tree})).tree
+    known = set(saved.categories)
+    if (
+        saved.notation not in (None, *_NOTATIONS.get(saved.kind, ()))
+        or len(set(map(fold, known))) < len(saved.categories)
+        or not saved.spellings.keys() <= known
+        or (saved.kind != "category" and (known or saved.ordered))
+        or (tree and (saved.ordered or set(leaves(tree)) - known or tree.keys() & known))
+    ):
+        raise InputError(f"column {saved.name!r} of the layout contradicts itself")
+    values = np.empty(0, np.float64 if saved.kind in _NOTATIONS else np.int32)
+    return replace(Column(values=values, **structs.asdict(saved)), tree=tree)

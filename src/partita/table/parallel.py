@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
+from partita.kernels import BlockPool
+
 T = TypeVar("T")
 
 _FEW_ROWS = 10_000  # below this, threads wait for each other longer than they work
@@ -13,7 +15,5 @@ def map_parts(
 ) -> list[T]:
     if n_rows < _FEW_ROWS or len(parts) < 2:
         return [function(part) for part in parts]
-    from partita.kernels import BlockPool
-
     with BlockPool(n_threads) as pool:
         return pool.map(function, parts)

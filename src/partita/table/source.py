@@ -1,7 +1,6 @@
 """A table where it lies, to be read whole, sampled or streamed, and written back with labels."""
 
 import os
-import sys
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,18 +10,19 @@ from typing import Any
 
 import numpy as np
 
-from partita.errors import InputError, unknown
+from partita.errors import InputError, unknown, warn
 from partita.events import progress
 from partita.table.categories import lookalikes
 from partita.table.columns import DEFAULT_NA, Column, Table, all_finite, as_floats, without_markers
-from partita.table.formats import open_reader
-from partita.table.formats.reader import Block, Reader
+from partita.table.infer.plans import ColumnPlan, plan_by_layout, plan_by_options
+from partita.table.infer.retype import retype
 from partita.table.layout import Layout
 from partita.table.options import ReadOptions
-from partita.table.plans import Plan, plan_by_layout, plan_by_options
-from partita.table.retype import retype
+from partita.table.read import open_reader
+from partita.table.read.reader import Block, Reader
+from partita.table.read.spool import Spool
 from partita.table.schema import Schema
-from partita.table.spool import Spool
+from partita.table.write.paths import check_outputs
 
 SAMPLE_ROWS = 200_000
 _SAMPLE_CELLS = 8_000_000
@@ -73,7 +73,7 @@ class Source:
         A few more are added so that the sample holds every category, and of each column a
         missing cell and the farthest outlying ones: its layout holds for the whole table.
         """
-        from partita.table.sampling import draw_sample
+        from partita.table.read.sampling import draw_sample
 
         plans, threads = self._plans(None), self._options.n_threads
         rows = min(rows, max(_SAMPLE_CELLS // len(self.names), 2_000))
@@ -90,7 +90,7 @@ class Source:
         """Every row in order, a block at a time."""
         if self._spool and self._spool[0] is layout and self._spool[1].is_complete:
             return self._spool[1].replay()
-        # Whoever has drawn a sample is fitting, and will be back. An array needs no parsing.
+        # A fit reads the file again after sampling, so cache the parsed columns.
         if self.is_large and self.n_rows is not None and not self._is_array:
             self._spool = (layout, Spool())
             return self._spool[1].record(self._parsed_blocks(layout))
@@ -105,33 +105,17 @@ class Source:
         if not start:
             raise InputError(f"{self._title} has no rows")
 
-    def check_output(self, path: str | os.PathLike[str]) -> None:
-        """Refuse a path that ``write_labelled`` would refuse, before any long work."""
-        from partita.table.output import output_format
+    def write_labelled(self, path: str | os.PathLike[str], labels: np.ndarray) -> None:
+        """Write the rows as they came, with a last column of labels, as CSV or Parquet."""
+        from partita.table.write.labelled import write_labelled
 
-        if self._is_read_from(path):
-            raise InputError(f"{os.fspath(path)} is the input; write to another file")
-        output_format(path)
-
-    def write_labelled(self, path: str | os.PathLike[str], labels: np.ndarray) -> int:
-        """Write the rows as they came, with a last column of labels, as CSV or Parquet.
-
-        Returns the number of cells that got an apostrophe so as not to run as a formula.
-        """
-        from partita.table.output import write_labelled
-
-        self.check_output(path)
+        check_outputs([path], [self.path])
         header, n_threads = self._reader.header, self._options.n_threads
-        return write_labelled(path, header, self._raw_blocks(), np.asarray(labels), n_threads)
-
-    def _is_read_from(self, path: str | os.PathLike[str]) -> bool:
-        if self.path is None or not os.path.isfile(path):
-            return False
-        try:
-            own = os.stat(sys.stdin.fileno() if self.path == "-" else self.path)
-        except OSError:
-            return False
-        return os.path.samestat(own, os.stat(path))
+        if n := write_labelled(path, header, self._raw_blocks(), np.asarray(labels), n_threads):
+            warn(
+                f"{n:,} cell{'s' * (n > 1)} in {os.fspath(path)} got a leading apostrophe, "
+                "so that no spreadsheet runs the text as a formula"
+            )
 
     def _where(self, start: int, row: int) -> str:
         return self._reader.where(start + row)
@@ -156,33 +140,40 @@ class Source:
             return self._options.na
         return layout.na if layout else DEFAULT_NA
 
-    def _plans(self, layout: Layout | None) -> list[Plan]:
+    def _plans(self, layout: Layout | None) -> list[ColumnPlan]:
         if layout is None:
-            return plan_by_options(self._reader, self._options)
-        return plan_by_layout(self._reader, self._options, layout, by_place=self._is_array)
+            return plan_by_options(self.names, self._options)
+        return plan_by_layout(self.names, self._options, layout, by_place=self._is_array)
 
     @property
     def _is_array(self) -> bool:
         return not self._reader.named and not self._reader.may_lead_with_key
 
     def _typed(
-        self, block: Block, plans: list[Plan], layout: Layout | None, where: Callable[[int], str]
+        self,
+        block: Block,
+        plans: list[ColumnPlan],
+        layout: Layout | None,
+        where: Callable[[int], str],
     ) -> Table:
         if not len(block):
             raise InputError(f"{self._title} has no rows")
-        na, columns = self._na(layout), dict[int, Column]()
+        na, columns, array = self._na(layout), dict[int, Column](), None
         if isinstance(block, np.ndarray):
-            columns = _pass_numbers(without_markers(as_floats(block), na), plans, where)
+            columns = _pass_numbers(array := without_markers(as_floats(block), na), plans, where)
+        if array is not None and list(columns) != list(range(array.shape[1])):
+            array = None
         if rest := [plan for plan in plans if plan.index not in columns]:
-            from partita.table.interpret import interpret
+            from partita.table.infer.interpret import interpret
 
-            typed = interpret(block, rest, self._reader, self._options, na, where)
+            hints = self._reader.point_is_usual, self._reader.may_lead_with_key
+            typed = interpret(block, rest, self._options, na, where, *hints)
             columns |= {plan.index: column for plan, column in zip(rest, typed, strict=True)}
         ordered = tuple(columns[plan.index] for plan in plans)
         notes = [*self._reader.notes.values()]
         if layout is None:
             notes += filter(None, (lookalikes(column) for column in ordered if column.used))
-        return Table(ordered, len(block), tuple(notes), na)
+        return Table(ordered, len(block), tuple(notes), na, array=array)
 
 
 class _TypedSource(Source):
@@ -207,7 +198,7 @@ class _TypedSource(Source):
 
 
 def _pass_numbers(
-    matrix: np.ndarray, plans: list[Plan], where: Callable[[int], str]
+    matrix: np.ndarray, plans: list[ColumnPlan], where: Callable[[int], str]
 ) -> dict[int, Column]:
     """An array's columns are numbers unless declared otherwise, and stay views of it."""
     finite = all_finite(matrix)

@@ -25,7 +25,7 @@ class Cover:
 
 
 def best_of(covers: Sequence[Cover], evidence: Evidence, lef: LEF) -> int:
-    """The index of the cover with fewest exceptions that the LEF likes best; the first if tied."""
+    """Of the covers with fewest exceptions, the index of the LEF's best; the first if tied."""
     fewest = min(cover.exceptions for cover in covers)
     indices = [index for index, cover in enumerate(covers) if cover.exceptions == fewest]
     return indices[lef.best(Covers(evidence, np.array([covers[i].complexes for i in indices])))]

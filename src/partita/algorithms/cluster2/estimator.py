@@ -5,19 +5,19 @@ from typing import Any, Self
 import numpy as np
 
 from partita import events
+from partita.algorithms.base.rules import RuleEstimator
 from partita.algorithms.cluster2.covers import Cover, best_cover, best_of
 from partita.algorithms.cluster2.notation import brackets
 from partita.algorithms.cluster2.seeds import Distances
 from partita.algorithms.cluster2.stars import reduced_star, star
-from partita.algorithms.parameters import whole
-from partita.algorithms.rules.base import RuleEstimator
+from partita.checks import seed_of, whole
 from partita.concepts import LEF
 from partita.concepts.candidates import Covers
 from partita.concepts.evidence import Evidence
-from partita.concepts.sampling import fingerprints, sample_rows
+from partita.engines.mixture.fitting import Mixture
 from partita.errors import InputError
-from partita.kernels._bitsets import first_covers
-from partita.table import Table
+from partita.kernels import bitsets
+from partita.table import Dataset, Table
 
 MAX_CLUSTERS = 50
 MAX_LEVELS = 2_000
@@ -52,7 +52,7 @@ class Cluster2(RuleEstimator):
         The kind, order or tree of any column.
     max_clusters : int
         The most clusters that "auto" tries.
-    k_criterion : str
+    k_criterion : str or function
         The criterion by which "auto" chooses.
     random_state : int or None
         The seed of the quick clustering.
@@ -80,7 +80,7 @@ class Cluster2(RuleEstimator):
         schema: Any = None,
         *,
         max_clusters: int = 10,
-        k_criterion: str = "distinctness",
+        k_criterion: Any = "distinctness",
         random_state: int | None = 0,
         n_threads: int | None = None,
     ) -> None:
@@ -103,7 +103,9 @@ class Cluster2(RuleEstimator):
         whole("probe", self.probe, 0, MAX_ITERATIONS)
         whole("max_star", self.max_star, 1, MAX_STAR)
         given = self._given_seeds(table)
-        rows = np.union1d(sample_rows(fingerprints(table), _ROWS, MAX_CLUSTERS), given).astype(int)
+        rows = table.sample(_ROWS, distinct=MAX_CLUSTERS)
+        if given:  # ties then go to the earlier row, as in the paper
+            rows = np.union1d(rows, given)
         evidence = Evidence(table.take(rows), table)
         if (n_levels := evidence.space.starts[-1]) > MAX_LEVELS:
             raise InputError(
@@ -116,7 +118,7 @@ class Cluster2(RuleEstimator):
             if len(np.unique(evidence.events[seeds], axis=0)) < len(seeds):
                 raise InputError("seeds must be rows that differ from each other")
         else:
-            seeds = distances.seeds(self._quick_labels(evidence, self._choose_k(table)), True)
+            seeds = distances.seeds(self._quick_labels(evidence, self._resolve_k(table)), True)
         complexes = self._iterate(evidence, distances, lef, seeds, rows).complexes
         labels = _take_in(evidence, complexes, table)
         result = Covers(evidence, complexes[None])
@@ -139,8 +141,10 @@ class Cluster2(RuleEstimator):
         n_events = len(evidence.distinct_rows)
         if whole("n_clusters of cluster2", k, 1, MAX_CLUSTERS) > n_events:
             raise InputError(f"cannot make {k} clusters of {n_events} distinct events")
-        distinct = Evidence(evidence.table.take(evidence.distinct_rows), k=k)
-        return self._mixture(distinct).partitions(k, np.arange(n_events))[0]
+        distinct = Dataset.of(evidence.table.take(evidence.distinct_rows), "robust")
+        return Mixture(distinct, k, seed_of(self.random_state)).partitions(k, np.arange(n_events))[
+            0
+        ]
 
     def _iterate(
         self, evidence: Evidence, distances: Distances, lef: LEF, seeds: list[int], rows: np.ndarray
@@ -167,7 +171,7 @@ class Cluster2(RuleEstimator):
             if iteration >= self.base and idle >= self.probe:
                 break
             seeds = distances.seeds(
-                first_covers(cover.complexes, evidence.distinct_events), improved
+                bitsets.first_covers(cover.complexes, evidence.distinct_events), improved
             )
         assert best is not None
         return best
@@ -179,8 +183,8 @@ def _take_in(evidence: Evidence, complexes: np.ndarray, table: Table) -> np.ndar
     for start in range(0, len(table), _BLOCK):
         events.progress("labelling rows", start, len(table))
         block = table.take(np.arange(start, min(start + _BLOCK, len(table))))
-        bitsets = space.events(space.levels(block.used, len(block)))
-        labels[start : start + _BLOCK] = evidence.geometry.absorb(complexes, bitsets)
+        words = space.events(space.levels(block.used, len(block)))
+        labels[start : start + _BLOCK] = evidence.geometry.absorb(complexes, words)
     return labels
 
 

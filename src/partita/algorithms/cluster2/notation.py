@@ -1,7 +1,8 @@
 """The bracket notation of the paper, for the trace."""
 
 from partita.concepts import Interval, Rule, Selector
-from partita.concepts.selectors import format_magnitude, plain
+from partita.concepts.selectors import plain
+from partita.table.columns import format_magnitude
 
 
 def brackets(rule: Rule) -> str:

@@ -8,7 +8,7 @@ from partita.concepts import LEF
 from partita.concepts.candidates import Covers
 from partita.concepts.evidence import Evidence
 from partita.concepts.space import Variable
-from partita.kernels._bitsets import maximal
+from partita.kernels import bitsets
 
 
 def star(evidence: Evidence, seed: int, others: Sequence[int], lef: LEF, bound: int) -> np.ndarray:
@@ -27,7 +27,7 @@ def star(evidence: Evidence, seed: int, others: Sequence[int], lef: LEF, bound: 
             c[None] if done else c & extensions for c, done in zip(complexes, clear, strict=True)
         ]
         complexes = np.concatenate(products)
-        complexes = complexes[maximal(complexes)]
+        complexes = complexes[bitsets.maximal(complexes)]
         if len(complexes) > bound:
             complexes = complexes[sorted(lef.leaders(_reduced(evidence, complexes), bound))]
     return complexes

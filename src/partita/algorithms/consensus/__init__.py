@@ -1,4 +1,2 @@
 from partita.algorithms.consensus.combiner import Combiner, combine
 from partita.algorithms.consensus.estimator import Consensus
-
-__all__ = ["Combiner", "Consensus", "combine"]

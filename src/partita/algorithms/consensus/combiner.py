@@ -1,47 +1,27 @@
 """One labelling from many that were made elsewhere."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 
-from partita import events
-from partita.algorithms.base import Estimator
-from partita.algorithms.choose_k import MAX_CANDIDATES, KChoice
-from partita.algorithms.codebook import warn_if_fewer
-from partita.algorithms.consensus.cuts import Cuts
-from partita.algorithms.consensus.verdict import Support, Verdict, agreement_of
-from partita.algorithms.parameters import numbers, seed_of, whole
+from partita import events, frames
+from partita.algorithms.base.ensemble import Ensemble
+from partita.checks import seed_of, whole
+from partita.contract import KChoice
+from partita.engines.choose_k import MAX_CANDIDATES, select
+from partita.engines.voting.cuts import Cuts
+from partita.engines.voting.vote import agreement_of
 from partita.errors import InputError
-from partita.kernels import BlockPool
+from partita.kernels import BlockPool, even_steps
 from partita.metrics import label_codes
 
 MAX_MEMBERS = 1000
 SCORED_ROWS = 20_000  # for each k that "auto" tries
-TOO_ALIKE = "the members tell too few groups of rows apart"
 
 
-class Combined(Estimator):
-    """What every consensus reports."""
-
-    def details(self) -> dict[str, Any]:
-        self._check_fitted()
-        return {"agreement": self.agreement_.tolist(), "stability": self.stability_.tolist()}
-
-    def _report(self, ballots: np.ndarray, labels: np.ndarray, pool: BlockPool) -> None:
-        self.agreement_, self.confidence_, self.stability_ = Support.of(ballots, labels, pool)
-        self.labels_, self.n_clusters_ = labels, len(self.stability_)
-
-    def _restore(self, state: dict[str, Any], n_members: int) -> None:
-        verdict = Verdict.from_json(state.get("vote"), n_members)
-        self.agreement_, self.stability_ = (
-            numbers("agreement", state.get("agreement"), (n_members,)),
-            numbers("stability", state.get("stability"), (verdict.k,)),
-        )
-        self._verdict, self.n_clusters_ = verdict, verdict.k
-
-
-class Combiner(Combined):
+class Combiner(Ensemble):
     """``combine`` with its evidence. ``fit`` takes the labellings.
 
     Parameters
@@ -79,20 +59,22 @@ class Combiner(Combined):
         self.n_threads = n_threads
 
     def fit(self, X: Any, y: object = None) -> Self:
-        seed = seed_of(self.random_state)
+        seed, self._names = seed_of(self.random_state), frames.column_names(X)
         with BlockPool(self.n_threads) as pool:
-            ballots = _ballots(X, pool)
+            partitions = _partitions(X, pool)
             if isinstance(self.n_clusters, str) and self.n_clusters == "auto":
                 most = whole("max_clusters", self.max_clusters, 2, MAX_CANDIDATES)
-                cuts = Cuts(ballots, most, seed, pool)
-                self.k_choice_ = _most_agreeable(cuts, most, seed)
+                cuts = Cuts(partitions, most, seed, pool)
+                self.k_choice_ = _most_agreeable(cuts, most)
                 k = self.k_choice_.k
             else:
-                k = self._resolve_k(ballots[0])
-                cuts = Cuts(ballots, k, seed, pool)
-            self._report(ballots, Verdict.reached(cuts.tally(k), ballots, pool)[1], pool)
-        warn_if_fewer(self.n_clusters_, k, TOO_ALIKE)
+                k = self._resolve_k(partitions[0])
+                cuts = Cuts(partitions, k, seed, pool)
+            self._combine(cuts, k)
         return self
+
+    def details(self) -> dict[str, Any]:
+        return super().details() | ({"members": list(map(str, self._names))} if self._names else {})
 
 
 def combine(
@@ -112,39 +94,34 @@ def combine(
     return Combiner(n_clusters, max_clusters, random_state, n_threads).fit(partitions).labels_
 
 
-def _ballots(partitions: Any, pool: BlockPool) -> np.ndarray:
-    if isinstance(partitions, Mapping):
-        partitions = partitions.values()
-    elif hasattr(partitions, "columns"):
-        partitions = [
-            partitions[name]
-            for name in getattr(partitions, "column_names", None) or partitions.columns
-        ]
-    if isinstance(partitions, str) or not isinstance(partitions, Iterable):
+def _partitions(given: Any, pool: BlockPool) -> np.ndarray:
+    if frames.column_names(given) is not None:
+        given = frames.columns_of(given)
+    if isinstance(given, str) or not isinstance(given, Iterable):
         raise InputError("partitions must be a list of labellings, each with a label for every row")
-    members = partitions if isinstance(partitions, np.ndarray) else list(partitions)
+    members = given if isinstance(given, np.ndarray) else list(given)
     if not 1 <= len(members) <= MAX_MEMBERS:
         raise InputError(
             f"there must be 1 to {MAX_MEMBERS:,} labellings, not {len(members):,}; "
             "an array holds one in each row"
         )
-    first = _ballot(members[0])
-    ballots = np.empty((len(members), len(first)), np.int32)
+    first = _partition(members[0])
+    partitions = np.empty((len(members), len(first)), np.int32)
 
     def read(number: int) -> None:
-        ballot = _ballot(members[number]) if number else first
-        if len(ballot) != len(first):
+        partition = _partition(members[number]) if number else first
+        if len(partition) != len(first):
             raise InputError(
-                f"labelling {number} (counting from 0) has {len(ballot):,} labels, "
+                f"labelling {number} (counting from 0) has {len(partition):,} labels, "
                 f"but the first has {len(first):,}"
             )
-        ballots[number] = ballot
+        partitions[number] = partition
 
     pool.map(read, range(len(members)))
-    return ballots
+    return partitions
 
 
-def _ballot(labels: Any) -> np.ndarray:
+def _partition(labels: Any) -> np.ndarray:
     values = np.asarray(labels)
     if values.dtype.kind in "US" and not isinstance(labels, np.ndarray):
         values = np.array(labels, object)  # NumPy would make text of a -1 or a NaN among names
@@ -162,18 +139,15 @@ def _is_silent(name: Any) -> bool:
         return True
 
 
-def _most_agreeable(cuts: Cuts, most: int, seed: int) -> KChoice:
-    n = cuts.ballots.shape[1]
-    rows = np.random.default_rng(seed).choice(n, min(n, SCORED_ROWS), replace=False)
-    ballots, curve = np.ascontiguousarray(cuts.ballots[:, rows]), {}
+def _most_agreeable(cuts: Cuts, most: int) -> KChoice:
+    rows = cuts.order[even_steps(len(cuts.order), SCORED_ROWS)]
+    partitions, scores = np.ascontiguousarray(cuts.partitions[:, rows]), {}
     for k in range(2, min(most, len(cuts.sizes)) + 1):
         events.progress("choosing k", k - 1, most - 1)
         with events.muted():
-            labels = cuts.of_sample(k).vote(ballots, cuts.pool)
-        curve[k] = float(np.mean(sorted(agreement_of(ballot, labels) for ballot in ballots)))
-    best, *others = sorted(curve, key=lambda k: (-curve[k], k)) or [1]
+            labels = cuts.of_sample(k).vote(partitions, cuts.pool)
+        scores[k] = float(np.mean(sorted(agreement_of(each, labels) for each in partitions)))
+    choice = select(scores, "agreement")
     # Members that have nothing in common still agree this well with one of themselves.
-    chance = min(1 / len(ballots), 0.5) + 0.05
-    return KChoice(
-        best, "agreement", curve, others[0] if others else None, curve.get(best, 0) > chance
-    )
+    chance = min(1 / len(partitions), 0.5) + 0.05
+    return replace(choice, k=choice.k if scores else 1, structured=scores.get(choice.k, 0) > chance)

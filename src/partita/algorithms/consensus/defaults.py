@@ -10,14 +10,13 @@ from dataclasses import replace
 import numpy as np
 
 from partita import events
-from partita.algorithms.centers import Search, Summariser
-from partita.algorithms.consensus.cuts import Cuts
-from partita.algorithms.consensus.tally import Tally
-from partita.kernels import Rows, nearest, sample_rows
+from partita.engines.kmeans.search import CenterSearch
+from partita.engines.voting.cuts import Cuts, member_rows
+from partita.engines.voting.overlap import Overlap
+from partita.kernels import nearest, sample_rows
 from partita.metrics import adjusted_rand
 
 MEMBERS, LLOYD_STEPS = 20, 25
-SAMPLE_ROWS, SAMPLE_ROWS_PER_CLUSTER = 4096, 16
 COARSE = 1.0, 2.5  # a member's clusters, for each cluster of the consensus
 FINE, ROWS_PER_FINE_CLUSTER, MOST_SHAPES = (16, 40), 6, 25
 # Groups are parted by gaps if none loses over this share of its links, if one cut more would
@@ -25,42 +24,40 @@ FINE, ROWS_PER_FINE_CLUSTER, MOST_SHAPES = (16, 40), 6, 25
 MOST_SEVERED, GAP, SMALLEST_SHAPE = 0.02, 4.0, 0.1
 
 
-def default_members(X: np.ndarray, k: int, search: Search) -> list[np.ndarray]:
+def default_members(X: np.ndarray, k: int, search: CenterSearch) -> list[np.ndarray]:
     """The centres of each member, for a consensus of k clusters."""
-    sample = X[sample_rows(X, sample_size(k), search.seed, search.pool)]
+    sample = X[sample_rows(X, member_rows(k), search.seed, search.pool)]
     coarse = coarse_members(sample, k, k, search)
     # Copies of one row would make a small cluster of their own, with a gap all around it.
-    sample = Summariser(Rows(sample), search.seed, search.pool).draw(len(sample)).X
+    sample = search.distinct(sample).X
     most = min(FINE[1] * k, len(sample) // ROWS_PER_FINE_CLUSTER)
     if not 1 < k <= MOST_SHAPES or most < 4 * k:
         return coarse
     counts = np.linspace(most * FINE[0] / FINE[1], most, MEMBERS)
     fine = _fits(sample, counts, replace(search, greedy=False), "looking for gaps")
     with events.muted():
-        shapes = _parted_by_gaps(ballots_of(sample, fine, search), k, search)
+        shapes = _parted_by_gaps(partitions_of(sample, fine, search), k, search)
         if shapes is None:
             return coarse
-        ballots = ballots_of(sample, coarse, search)
-        rounds = Cuts(ballots, k, search.seed, search.pool).tally(k).vote(ballots, search.pool)
+        partitions = partitions_of(sample, coarse, search)
+        rounds = (
+            Cuts(partitions, k, search.seed, search.pool).overlap(k).vote(partitions, search.pool)
+        )
     return coarse if adjusted_rand(shapes, rounds) == 1 else fine
 
 
-def coarse_members(X: np.ndarray, least: int, most: int, search: Search) -> list[np.ndarray]:
+def coarse_members(X: np.ndarray, least: int, most: int, search: CenterSearch) -> list[np.ndarray]:
     """Members that suit a consensus of ``least`` to ``most`` clusters."""
     counts = np.geomspace(least * COARSE[0], most * COARSE[1], MEMBERS)
     return _fits(X, counts, search, "fitting members")
 
 
-def sample_size(k: int) -> int:
-    return max(SAMPLE_ROWS, SAMPLE_ROWS_PER_CLUSTER * k)
-
-
-def ballots_of(X: np.ndarray, members: Iterable[np.ndarray], search: Search) -> np.ndarray:
+def partitions_of(X: np.ndarray, members: Iterable[np.ndarray], search: CenterSearch) -> np.ndarray:
     return np.stack([nearest(X, centers, search.pool) for centers in members])
 
 
-def _fits(X: np.ndarray, counts: np.ndarray, search: Search, stage: str) -> list[np.ndarray]:
-    summary = Summariser(Rows(X), search.seed, search.pool).draw(len(X))
+def _fits(X: np.ndarray, counts: np.ndarray, search: CenterSearch, stage: str) -> list[np.ndarray]:
+    summary = search.distinct(X)
     seeds = np.random.default_rng(search.seed).integers(2**63, size=len(counts))
     fits: list[np.ndarray] = []
     for count, seed in zip(counts.tolist(), seeds.tolist(), strict=True):
@@ -70,17 +67,17 @@ def _fits(X: np.ndarray, counts: np.ndarray, search: Search, stage: str) -> list
     return fits
 
 
-def _parted_by_gaps(ballots: np.ndarray, k: int, search: Search) -> np.ndarray | None:
+def _parted_by_gaps(partitions: np.ndarray, k: int, search: CenterSearch) -> np.ndarray | None:
     """The labels of k groups with gaps between them and none within, if there are such."""
-    cuts = Cuts(ballots, k + 1, search.seed, search.pool)
-    tally, finer = cuts.tally(k), cuts.tally(k + 1)
-    if finer.k <= k or _severed(tally) >= min(MOST_SEVERED, _severed(finer) / GAP):
+    cuts = Cuts(partitions, k + 1, search.seed, search.pool)
+    overlap, finer = cuts.overlap(k), cuts.overlap(k + 1)
+    if finer.k <= k or _severed(overlap) >= min(MOST_SEVERED, _severed(finer) / GAP):
         return None
-    labels = tally.vote(ballots, search.pool)
+    labels = overlap.vote(partitions, search.pool)
     smallest = np.bincount(labels, minlength=k).min()
     return labels if smallest >= SMALLEST_SHAPE * len(labels) / k else None
 
 
-def _severed(tally: Tally) -> float:
+def _severed(overlap: Overlap) -> float:
     """The largest share of its links that any cluster loses."""
-    return float(1 - tally.association().min())
+    return float(1 - overlap.association().min())

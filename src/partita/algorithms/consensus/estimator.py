@@ -2,35 +2,31 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, Self
 
 import numpy as np
 
-from partita import events
-from partita.algorithms.base import MatrixEstimator
-from partita.algorithms.centers import Search
-from partita.algorithms.codebook import Codebook, warn_if_fewer
+from partita import events, frames
+from partita.algorithms.base.ensemble import Ensemble
+from partita.algorithms.base.estimator import MatrixEstimator
 from partita.algorithms.consensus import defaults
-from partita.algorithms.consensus.combiner import MAX_MEMBERS, TOO_ALIKE, Combined
-from partita.algorithms.consensus.cuts import Cuts, check_clusters
-from partita.algorithms.consensus.members import (
-    ByPrototypes,
-    Member,
-    Recipe,
-    Views,
-    member_from_json,
-    recipes,
-)
-from partita.algorithms.consensus.verdict import Verdict
-from partita.algorithms.parameters import seed_of, whole
+from partita.algorithms.consensus.combiner import MAX_MEMBERS
+from partita.algorithms.consensus.members import fit_member, member_from_json, recipes, voter
+from partita.checks import seed_of, whole
+from partita.engines.codebook import Codebook
+from partita.engines.kmeans.search import CenterSearch
+from partita.engines.predictor import Predictor
+from partita.engines.recipe import Recipe
+from partita.engines.voting.cuts import Cuts, check_clusters
 from partita.errors import InputError
-from partita.kernels import BlockPool, Extent, Rows, as_matrix
-from partita.table import Encoder, Layout, Table, as_table
+from partita.kernels import BlockPool, Extent, Rows
+from partita.table import Dataset, Encoder, Layout, Table, as_table
 
 SWEPT_KS = 4  # at which each member is fitted while k is chosen
 
 
-class Consensus(Combined, MatrixEstimator):
+class Consensus(Ensemble, MatrixEstimator):
     """One partition from many: steadier than any of them, and able to follow curved groups.
 
     Each member clusters the rows, and the consensus parts as few as it can of the rows that they
@@ -44,11 +40,11 @@ class Consensus(Combined, MatrixEstimator):
         Registered algorithms, as "kmeans,som,rules" or a list of names, estimators, or dicts such
         as {"algorithm": "kmeans", "n_clusters": 12}. None is 20 k-means fits of assorted sizes.
     scale : "robust", "standard" or "none"
-        How a Table or a file becomes numbers. Arrays and numeric frames are never rescaled.
+        How a table becomes numbers. Arrays and complete numeric frames are never rescaled.
     max_clusters : int
         The largest k that "auto" tries.
-    k_criterion : str
-        The registered criterion by which "auto" chooses.
+    k_criterion : str or function
+        The criterion by which "auto" chooses.
     random_state : int, generator or None
         The seed.
     n_threads : int or None
@@ -63,6 +59,7 @@ class Consensus(Combined, MatrixEstimator):
     """
 
     takes = "table"
+    prefers_few_clusters = True
     _layout: Layout | None
     _encoder: Encoder | None
 
@@ -72,7 +69,7 @@ class Consensus(Combined, MatrixEstimator):
         members: Any = None,
         scale: str = "robust",
         max_clusters: int = 10,
-        k_criterion: str = "distinctness",
+        k_criterion: Any = "distinctness",
         random_state: Any = 0,
         n_threads: int | None = None,
     ) -> None:
@@ -85,50 +82,43 @@ class Consensus(Combined, MatrixEstimator):
         self.n_threads = n_threads
 
     def fit(self, X: Any, y: object = None) -> Self:
-        """Cluster an array or a numeric frame as it is, or a Table or a file of any columns."""
-        wanted = None if self.members is None else recipes(self.members)
-        views = self._fit_views(X)
+        """Cluster an array or a numeric frame as it is, or a table or a file of any columns."""
+        data = self._fit_data(X)
         with BlockPool(self.n_threads) as pool:
-            search = self._search(pool)
-            Extent.of(Rows(views.matrix), pool)
-            data = views.matrix if views.given_table is None else views.given_table
-            check_clusters(k := self._resolve_k(data, lambda: views.matrix))
-            members, partitions, ballots = _ensemble(wanted, views, k, search)
-            tally = Cuts(partitions, k, search.seed, pool).tally(k)
-            self._verdict, labels = Verdict.reached(tally, ballots, pool)
-            self._members, self.partitions_ = members, partitions
-            self._report(partitions, labels, pool)
-        for member, agreement in zip(members, self.agreement_, strict=True):
+            search = CenterSearch(pool, seed_of(self.random_state))
+            Extent.of(Rows(data.matrix), pool)
+            wanted = self._recipes(search)
+            check_clusters(k := self._resolve_k(data))
+            self._members, own = _ensemble(wanted, data, k, search)
+            predicted = self._predicted(data)
+            self.partitions_ = np.stack(own) if own else predicted
+            self._combine(Cuts(self.partitions_, k, search.seed, pool), k, predicted)
+        for member, agreement in zip(self._members, self.agreement_, strict=True):
             events.trace(f"{member.name}: agreement with the consensus {agreement:.2f}")
-        warn_if_fewer(self.n_clusters_, k, TOO_ALIKE)
         return self
 
     def sweep(self, data: Any, ks: range) -> Iterator[tuple[int, np.ndarray]]:
         """Labels for each k, all from one ensemble whose members have assorted sizes."""
-        if isinstance(data, Table):
-            encoder = Encoder.fit(data, self.scale, self.n_threads)
-            views = Views(encoder.transform(data, self.n_threads), data)
-        else:
-            views = Views(as_matrix(data))
+        data = self._fit_data(data)
         with BlockPool(self.n_threads) as pool:
-            search = self._search(pool)
-            if self.members is None:
-                fits = defaults.coarse_members(views.matrix, ks[0], ks[-1], search)
-                ballots = defaults.ballots_of(views.matrix, fits, search)
+            search = CenterSearch(pool, seed_of(self.random_state))
+            if wanted := self._recipes(search):
+                partitions = _assorted(wanted, data, ks)
             else:
-                ballots = _assorted(recipes(self.members), views, ks, search)
-            yield from Cuts(ballots, ks[-1], search.seed, pool).sweep(ks)
+                fits = defaults.coarse_members(data.matrix, ks[0], ks[-1], search)
+                partitions = defaults.partitions_of(data.matrix, fits, search)
+            yield from Cuts(partitions, ks[-1], search.seed, pool).sweep(ks)
 
     def predict(self, X: Any) -> np.ndarray:
         """The cluster that the members' votes give each row; -1 where none of them votes."""
         self._check_fitted()
-        if self._layout is None or self._encoder is None:
-            views = Views(self._predict_input(X))
+        if self._encoder is None:
+            matrix = self._predict_input(X.matrix if isinstance(X, Dataset) else X)
+            data = Dataset.of_matrix(matrix, self.n_threads)
         else:
-            table = as_table(X, layout=self._layout)
-            views = Views(self._encoder.transform(table, self.n_threads), table)
+            data = Dataset.encoded(as_table(X, layout=self._layout), self._encoder, self.n_threads)
         with BlockPool(self.n_threads) as pool:
-            return self._verdict.labels(_ballots(self._members, views, pool), pool)
+            return self._vote.labels(self._predicted(data), pool)
 
     def details(self) -> dict[str, Any]:
         return super().details() | {"members": [member.name for member in self._members]}
@@ -139,8 +129,8 @@ class Consensus(Combined, MatrixEstimator):
             "width": self.n_features_in_,
             "layout": self._layout and self._layout.to_json(),
             "encoder": self._encoder and self._encoder.to_json(),
-            "members": [member.to_json() for member in self._members],
-            "vote": self._verdict.to_json(),
+            "members": [{"name": member.name} | member.to_json() for member in self._members],
+            "vote": self._vote.to_json(),
         }
 
     def set_state(self, state: dict[str, Any]) -> None:
@@ -158,50 +148,55 @@ class Consensus(Combined, MatrixEstimator):
         self._layout, self._encoder, self._members = layout, encoder, members
         self.n_features_in_ = width
 
-    def _search(self, pool: BlockPool) -> Search:
-        return Search(pool, seed_of(self.random_state))
+    def _recipes(self, search: CenterSearch) -> list[Recipe]:
+        if self.members is None:
+            return []
+        return recipes(self.members, search.seed, n_threads=search.pool.size, scale=self.scale)
 
-    def _fit_views(self, X: Any) -> Views:
+    def _fit_data(self, X: Any) -> Dataset:
         self._layout, self._encoder = None, None
         if not isinstance(X, Table | str | os.PathLike):
-            return Views(self._fit_input(X))
-        table = as_table(X)
-        self._layout = Layout.of(table)
-        self._encoder = Encoder.fit(table, self.scale, self.n_threads)
-        return Views(self._fit_input(self._encoder.transform(table, self.n_threads)), table)
+            if frames.column_names(X) is None:
+                return Dataset.of_matrix(self._fit_input(X), self.n_threads)
+            with suppress(InputError, TypeError):  # a frame with text, dates or gaps is a table
+                if np.isfinite(matrix := self._fit_input(X)).all():
+                    return Dataset.of_matrix(matrix, self.n_threads)
+        if not (isinstance(X, Dataset) and X.bare):
+            X = Dataset.of(as_table(X), self.scale, n_threads=self.n_threads)
+            self._layout, self._encoder = Layout.of(X), X.encoder
+        self._fit_input(X.matrix)
+        return X
+
+    def _predicted(self, data: Dataset) -> np.ndarray:
+        partitions = np.empty((len(self._members), len(data)), np.int32)
+        for at, member in enumerate(self._members):
+            events.progress("polling members", at, len(self._members))
+            with events.muted():
+                partitions[at] = member.labels(data)
+        return partitions
 
 
 def _ensemble(
-    wanted: list[Recipe] | None, views: Views, k: int, search: Search
-) -> tuple[list[Member], np.ndarray, np.ndarray]:
-    """The members, their own labels, and their votes as ``predict`` will get them."""
-    members: list[Member] = []
-    if wanted is None:
-        for centers in defaults.default_members(views.matrix, k, search):
-            codebook = Codebook(centers, np.arange(len(centers), dtype=np.int32))
-            members.append(ByPrototypes(f"kmeans, k = {len(centers)}", codebook))
-        ballots = _ballots(members, views, search.pool)
-        return members, ballots, ballots
-    partitions = np.empty((len(wanted), len(views.matrix)), np.int32)
-    for at, recipe in enumerate(wanted):
-        events.progress("fitting members", at, len(wanted))
-        partitions[at], member = recipe.fitted(views, k, search)
-        members.append(member)
-    return members, partitions, _ballots(members, views, search.pool)
-
-
-def _ballots(members: list[Member], views: Views, pool: BlockPool) -> np.ndarray:
-    ballots = np.empty((len(members), len(views.matrix)), np.int32)
-    for at, member in enumerate(members):
-        events.progress("polling members", at, len(members))
-        ballots[at] = member.predict(views, pool)
-    return ballots
-
-
-def _assorted(wanted: list[Recipe], views: Views, ks: range, search: Search) -> np.ndarray:
-    sizes = sorted({round(k) for k in np.geomspace(ks[0], ks[-1], SWEPT_KS).tolist()})
-    ballots = []
+    wanted: list[Recipe], data: Dataset, k: int, search: CenterSearch
+) -> tuple[list[Predictor], list[np.ndarray]]:
+    """What votes for each member, and the own labels of those that the user named."""
+    members, labels = [], list[np.ndarray]()
+    for centers in () if wanted else defaults.default_members(data.matrix, k, search):
+        codebook = Codebook(centers, np.arange(len(centers), dtype=np.int32))
+        members.append(Predictor(f"kmeans, k = {len(centers)}", codebook=codebook))
     for recipe in wanted:
-        fits = [recipe.labels(views, k, search)[0] for k in (sizes if recipe.takes_k else [2])]
-        ballots += fits * (len(sizes) // len(fits))  # every member has the same say
-    return np.stack(ballots)
+        events.progress("fitting members", len(labels), len(wanted))
+        member, own = fit_member(recipe, data, k)
+        members.append(voter(member, data, own, search))
+        labels.append(own)
+    return members, labels
+
+
+def _assorted(wanted: list[Recipe], data: Dataset, ks: range) -> np.ndarray:
+    sizes = sorted({round(k) for k in np.geomspace(ks[0], ks[-1], SWEPT_KS).tolist()})
+    partitions = []
+    for recipe in wanted:
+        fixed = recipe.template is not None or "n_clusters" in recipe.parameters
+        fits = [fit_member(recipe, data, k)[1] for k in ([2] if fixed else sizes)]
+        partitions += fits * (len(sizes) // len(fits))  # every member has the same say
+    return np.stack(partitions)

@@ -1,3 +1,1 @@
 from partita.algorithms.rsom.estimator import RecursiveSOM
-
-__all__ = ["RecursiveSOM"]

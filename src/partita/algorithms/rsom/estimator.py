@@ -6,16 +6,13 @@ from typing import Any, Self
 import numpy as np
 
 from partita import events
-from partita.algorithms.base import MatrixEstimator
-from partita.algorithms.centers import Search
-from partita.algorithms.codebook import warn_if_fewer
-from partita.algorithms.consensus.combiner import Combined
-from partita.algorithms.consensus.cuts import Cuts, check_clusters
-from partita.algorithms.consensus.defaults import sample_size
-from partita.algorithms.consensus.verdict import Verdict
-from partita.algorithms.parameters import flag, numbers, real, seed_of, whole
+from partita.algorithms.base.ensemble import Ensemble
+from partita.algorithms.base.estimator import MatrixEstimator
 from partita.algorithms.rsom.metric import Metric
 from partita.algorithms.rsom.recursion import learnt_metric, recurse
+from partita.checks import flag, numbers, real, seed_of, whole
+from partita.engines.kmeans.search import CenterSearch
+from partita.engines.voting.cuts import Cuts, check_clusters, member_rows
 from partita.errors import InputError
 from partita.kernels import BlockPool, Extent, Rows, nearest, sample_rows
 
@@ -23,7 +20,7 @@ MAX_LEVELS = 20
 _BLOCK_CELLS = 1 << 19
 
 
-class RecursiveSOM(Combined, MatrixEstimator):
+class RecursiveSOM(Ensemble, MatrixEstimator):
     """Clusters the clear rows first, then the doubtful ones, and combines what each level finds.
 
     At each level a genetic search clusters the rows that remain, a small map learns the core of
@@ -42,8 +39,8 @@ class RecursiveSOM(Combined, MatrixEstimator):
         Measure distance so that the clusters are round. False keeps Euclidean distance.
     max_clusters : int
         The largest k that "auto" tries.
-    k_criterion : str
-        The registered criterion by which "auto" chooses.
+    k_criterion : str or function
+        The criterion by which "auto" chooses.
     random_state : int, generator or None
         The seed.
     n_threads : int or None
@@ -64,7 +61,7 @@ class RecursiveSOM(Combined, MatrixEstimator):
         core: float = 0.5,
         learn_metric: bool = True,
         max_clusters: int = 10,
-        k_criterion: str = "distinctness",
+        k_criterion: Any = "distinctness",
         random_state: Any = 0,
         n_threads: int | None = None,
     ) -> None:
@@ -82,29 +79,27 @@ class RecursiveSOM(Combined, MatrixEstimator):
         with BlockPool(self.n_threads) as pool:
             Extent.of(Rows(X), pool)
             check_clusters(k := self._resolve_k(X))
-            sample = X[sample_rows(X, sample_size(k), seed, pool)]
-            self._metric, self._centers = self._ensemble(sample, k, Search(pool, seed))
-            ballots = _ballots(X, self._metric, self._centers, pool)
-            tally = Cuts(ballots, k, seed, pool).tally(k)
-            self._verdict, labels = Verdict.reached(tally, ballots, pool)
-            self.partitions_ = ballots
-            self._report(ballots, labels, pool)
-        warn_if_fewer(self.n_clusters_, k, "there are too few distinct rows")
+            sample = X[sample_rows(X, member_rows(k), seed, pool)]
+            self._metric, self._centers = self._ensemble(sample, k, CenterSearch(pool, seed))
+            self.partitions_ = _partitions(X, self._metric, self._centers, pool)
+            self._combine(Cuts(self.partitions_, k, seed, pool), k)
         return self
 
     def sweep(self, X: np.ndarray, ks: range) -> Iterator[tuple[int, np.ndarray]]:
         """Labels for each k, all from one ensemble."""
         seed = seed_of(self.random_state)
         with BlockPool(self.n_threads) as pool:
-            ballots = _ballots(X, *self._ensemble(X, (ks[-1] + 2) // 2, Search(pool, seed)), pool)
-            yield from Cuts(ballots, ks[-1], seed, pool).sweep(ks)
+            partitions = _partitions(
+                X, *self._ensemble(X, (ks[-1] + 2) // 2, CenterSearch(pool, seed)), pool
+            )
+            yield from Cuts(partitions, ks[-1], seed, pool).sweep(ks)
 
     def predict(self, X: Any) -> np.ndarray:
         """The cluster that the ensemble's votes give each row."""
         X = self._predict_input(X)
         with BlockPool(self.n_threads) as pool:
             Extent.of(Rows(X), pool)
-            return self._verdict.labels(_ballots(X, self._metric, self._centers, pool), pool)
+            return self._vote.labels(_partitions(X, self._metric, self._centers, pool), pool)
 
     def details(self) -> dict[str, Any]:
         details = super().details()
@@ -115,7 +110,7 @@ class RecursiveSOM(Combined, MatrixEstimator):
         return super().details() | {
             "metric": self._metric and self._metric.to_json(),
             "centers": [centers.tolist() for centers in self._centers],
-            "vote": self._verdict.to_json(),
+            "vote": self._vote.to_json(),
         }
 
     def set_state(self, state: dict[str, Any]) -> None:
@@ -129,7 +124,7 @@ class RecursiveSOM(Combined, MatrixEstimator):
         self._metric, self._centers, self.n_features_in_ = metric, centers, width
 
     def _ensemble(
-        self, sample: np.ndarray, k: int, search: Search
+        self, sample: np.ndarray, k: int, search: CenterSearch
     ) -> tuple[Metric | None, list[np.ndarray]]:
         levels = whole("max_levels", self.max_levels, 1, MAX_LEVELS)
         core = real("core", self.core, 0.01, 1)
@@ -140,15 +135,15 @@ class RecursiveSOM(Combined, MatrixEstimator):
         return metric, recurse(points, k, levels, core, search)
 
 
-def _ballots(
+def _partitions(
     X: np.ndarray, metric: Metric | None, ensemble: list[np.ndarray], pool: BlockPool
 ) -> np.ndarray:
-    ballots = np.empty((len(ensemble), len(X)), np.int32)
+    partitions = np.empty((len(ensemble), len(X)), np.int32)
     step = max(1024, _BLOCK_CELLS // X.shape[1])
     for start in range(0, len(X), step):
         events.progress("labelling", start, len(X))
         block = X[start : start + step]
         points = block if metric is None else metric.apply(block)
-        for ballot, centers in zip(ballots, ensemble, strict=True):
-            ballot[start : start + step] = nearest(points, centers, pool)
-    return ballots
+        for partition, centers in zip(partitions, ensemble, strict=True):
+            partition[start : start + step] = nearest(points, centers, pool)
+    return partitions

@@ -9,9 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from partita.algorithms.axes import principal_axes, thinned
-from partita.algorithms.codebook import indices, mapping
-from partita.algorithms.parameters import numbers, real
+from partita.checks import indices, numbers, parsed, real
+from partita.engines.axes import principal_axes, thinned
 from partita.kernels import group_means
 
 FEWEST_VALUES = 5  # a column with fewer is a flag or a code, and has no spread to even out
@@ -74,7 +73,7 @@ class Metric:
 
     @classmethod
     def from_json(cls, value: Any, width: int) -> "Metric":
-        value = mapping("the metric", value)
+        value = parsed("the metric", value, dict[str, Any])
         columns = np.unique(
             indices("the metric's columns", value.get("columns"), (None,), 0, width - 1)
         )

@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from partita import events
-from partita.algorithms.centers import Search, Summariser, total_error
-from partita.algorithms.codebook import two_nearest
-from partita.algorithms.esom.evolution import Evolution
 from partita.algorithms.rsom.metric import Metric
-from partita.algorithms.som.lattice import Lattice
-from partita.algorithms.som.training import principal_start, train
+from partita.engines.codebook import two_nearest
+from partita.engines.evolution import Evolution
+from partita.engines.kmeans.search import CenterSearch, total_error
+from partita.engines.som.lattice import Lattice
+from partita.engines.som.training import principal_start, train
 from partita.kernels import BlockPool, Rows, nearest
 from partita.metrics import adjusted_rand
 
@@ -21,7 +21,7 @@ SETTLING_STEPS = 10
 POPULATION, GENERATIONS = 4, 2
 
 
-def learnt_metric(X: np.ndarray, k: int, search: Search) -> Metric | None:
+def learnt_metric(X: np.ndarray, k: int, search: CenterSearch) -> Metric | None:
     """Cluster, make those clusters round, and cluster again, until few rows change cluster."""
     metric, last = None, None
     for done in range(METRIC_ROUNDS):
@@ -31,7 +31,7 @@ def learnt_metric(X: np.ndarray, k: int, search: Search) -> Metric | None:
         # smaller clusters do that less often.
         count = k if done else max(k, min(2 * k, len(X) // ROWS_PER_FIRST_CLUSTER))
         with events.muted():
-            labels = nearest(points, search.best(_summary(points, search), count), search.pool)
+            labels = nearest(points, search.best(search.distinct(points), count), search.pool)
         if last is not None and adjusted_rand(last, labels) > SETTLED:
             break
         if (rounder := Metric.fit(X, labels, search.seed)) is None:
@@ -40,14 +40,16 @@ def learnt_metric(X: np.ndarray, k: int, search: Search) -> Metric | None:
     return metric
 
 
-def recurse(X: np.ndarray, k: int, levels: int, core: float, search: Search) -> list[np.ndarray]:
+def recurse(
+    X: np.ndarray, k: int, levels: int, core: float, search: CenterSearch
+) -> list[np.ndarray]:
     """The centres of each partition of the ensemble.
 
     A level adds the best k centres so far, the units of its core's map, and its own centres
     joined to the last level's units; each settles on all rows. Every level takes at least one row,
     so the recursion ends on any input.
     """
-    everything, rest, last = _summary(X, search), X, X[:0]
+    everything, rest, last = search.distinct(X), X, X[:0]
     ensemble: list[np.ndarray] = []
     best, lowest = X[:0], np.inf
     for level in range(levels):
@@ -88,19 +90,15 @@ def core_patterns(X: np.ndarray, centers: np.ndarray, share: float, pool: BlockP
     return doubts <= doubts[np.lexsort((doubts, labels))][places][labels]
 
 
-def _evolved(X: np.ndarray, k: int, search: Search) -> np.ndarray:
+def _evolved(X: np.ndarray, k: int, search: CenterSearch) -> np.ndarray:
     evolution = Evolution(search.pool, search.seed, population=POPULATION, max_epochs=GENERATIONS)
-    return evolution.best(_summary(X, search), k)
+    return evolution.best(search.distinct(X), k)
 
 
-def _mapped(X: np.ndarray, k: int, search: Search) -> np.ndarray:
+def _mapped(X: np.ndarray, k: int, search: CenterSearch) -> np.ndarray:
     """The units of a small map of these rows that win any."""
     rows = math.isqrt(count := math.ceil(UNITS_PER_CLUSTER * k))
     lattice = Lattice(rows, math.ceil(count / rows), "rectangular")
     start = principal_start(X, lattice, search.seed)
     units, partition = train(Rows(X), start, lattice, EPOCHS, RADIUS, search.pool)
     return units[partition.sums.means()[1] > 0]
-
-
-def _summary(X: np.ndarray, search: Search) -> Rows:
-    return Summariser(Rows(X), search.seed, search.pool).draw(len(X))

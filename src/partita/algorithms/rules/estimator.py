@@ -1,17 +1,18 @@
 """The estimator of the ``rules`` algorithm."""
 
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
 
-from partita.algorithms.parameters import whole
-from partita.algorithms.rules.base import RuleEstimator
-from partita.algorithms.rules.search import Search
+from partita.algorithms.base.rules import RuleEstimator
+from partita.algorithms.rules.search import RuleSearch
+from partita.checks import seed_of, whole
 from partita.concepts import LEF
 from partita.concepts.evidence import Evidence
-from partita.concepts.sampling import fingerprints, sample_rows, sample_size
+from partita.engines.mixture.fitting import Mixture
 from partita.errors import InputError
-from partita.table import Table, outlying_cells
+from partita.table import Dataset, outlying_cells
 
 MAX_CLUSTERS = 2_000
 MAX_COMPLEXES = 8_000
@@ -35,9 +36,11 @@ class RuleClustering(RuleEstimator):
         The most alternatives in all the rules together; None means twice the clusters.
     schema : dict, path or None
         The kind, order, tree or weight of any column.
+    scale : "robust", "standard" or "none"
+        With the last two, the groups are those that lie close together in that scale.
     max_clusters : int
         The most clusters that "auto" tries.
-    k_criterion : str
+    k_criterion : str or function
         The criterion by which "auto" chooses.
     random_state : int or None
         The seed of the starts.
@@ -61,8 +64,9 @@ class RuleClustering(RuleEstimator):
         max_complexes: int | None = None,
         schema: Any = None,
         *,
+        scale: str = "robust",
         max_clusters: int = 10,
-        k_criterion: str = "distinctness",
+        k_criterion: Any = "distinctness",
         random_state: int | None = 0,
         n_threads: int | None = None,
     ) -> None:
@@ -70,6 +74,7 @@ class RuleClustering(RuleEstimator):
         self.lef = lef
         self.max_complexes = max_complexes
         self.schema = schema
+        self.scale = scale
         self.max_clusters = max_clusters
         self.k_criterion = k_criterion
         self.random_state = random_state
@@ -77,25 +82,28 @@ class RuleClustering(RuleEstimator):
 
     def fit(self, X: Any, y: object = None) -> Self:
         """Find the rules of a Table, file, data frame or array."""
-        lef, table = LEF(self.lef), self._read(X)
-        k = whole("n_clusters", self._choose_k(table), 1, MAX_CLUSTERS)
+        lef, table = LEF(self.lef), self._read(X, self.scale)
+        k = whole("n_clusters", self._resolve_k(table), 1, MAX_CLUSTERS)
         budget = 2 * k if self.max_complexes is None else self.max_complexes
         budget = whole(f"max_complexes for {k:,} clusters", budget, k, MAX_COMPLEXES)
         sample, identities = _learning_rows(table, k)
         evidence = Evidence(sample, table, k)
-        targets = self._mixture(evidence).partitions(k, identities)
-        best = Search(evidence, lef, k, budget).run(targets)
+        targets = Mixture(sample, k, seed_of(self.random_state)).partitions(k, identities)
+        best = RuleSearch(evidence, lef, k, budget).run(targets)
         self.scores_ = lef.scores(best)
         return self._finish(table, *best[0].fitted_to(table))
 
+    def sweep(self, data: Dataset, ks: range) -> Iterator[tuple[int, np.ndarray]]:
+        """For each k, the groups that the rules aim at."""
+        return Mixture(data, ks[-1], seed_of(self.random_state)).sweep(ks)
 
-def _learning_rows(table: Table, k: int) -> tuple[Table, np.ndarray]:
+
+def _learning_rows(table: Dataset, k: int) -> tuple[Dataset, np.ndarray]:
     """A sample in an order of its own, and for each row a number that only equal rows share.
 
     The few rows with a cell that looks mistyped are not learnt from. The rules label them too.
     """
-    hashes = fingerprints(table)
-    rows = sample_rows(hashes, sample_size(table, k), distinct=k)
+    hashes, rows = table.hashes, table.sample(table.sample_size(k), distinct=k)
     if (n_distinct := len(np.unique(hashes[rows]))) < k:
         raise InputError(f"cannot make {k:,} clusters of {n_distinct:,} distinct rows")
     sample = table.take(rows)

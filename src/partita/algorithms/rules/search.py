@@ -22,7 +22,7 @@ _MANY = 64  # with more clusters than this, one tree is work enough
 _DETOURS = 24  # the most column sets that are tried for a LEF of the user's own
 
 
-class Search:
+class RuleSearch:
     def __init__(self, evidence: Evidence, lef: LEF, k: int, max_complexes: int) -> None:
         self.evidence, self.lef, self.k, self.max_complexes = evidence, lef, k, max_complexes
         self.data = RankedTable(evidence.table, evidence.whole)

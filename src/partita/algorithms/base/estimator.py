@@ -1,0 +1,128 @@
+"""What the estimators share: scikit-learn's conventions, without depending on it."""
+
+import inspect
+import sys
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+
+from partita import frames
+from partita.checks import MAX_CLUSTERS, whole
+from partita.contract import KChoice
+from partita.errors import InputError, NotFittedError, unknown
+from partita.kernels import as_matrix
+
+
+class Estimator:
+    """An optional base for algorithms. The constructor only stores its arguments."""
+
+    takes: ClassVar[Literal["matrix", "table"]] = "matrix"
+    labels_: np.ndarray
+    k_choice_: KChoice | None
+
+    def fit(self, X: Any, y: object = None) -> Self:
+        raise NotImplementedError
+
+    def fit_predict(self, X: Any, y: object = None, **fit_params: Any) -> np.ndarray:
+        return self.fit(X, **fit_params).labels_
+
+    @classmethod
+    def _defaults(cls) -> dict[str, Any]:
+        return {name: p.default for name, p in inspect.signature(cls).parameters.items()}
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self._defaults()}
+
+    def set_params(self, **params: Any) -> Self:
+        known = self._defaults()
+        for name, value in params.items():
+            if name not in known:
+                raise unknown(f"{type(self).__name__} parameter", name, known)
+            setattr(self, name, value)
+        return self
+
+    def __repr__(self) -> str:
+        changed = [
+            f"{name}={getattr(self, name)!r}"
+            for name, default in self._defaults().items()
+            if repr(getattr(self, name)) != repr(default)
+        ]
+        return f"{type(self).__name__}({', '.join(changed)})"
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import Tags, TargetTags, TransformerTags
+
+        tags = Tags(estimator_type="clusterer", target_tags=TargetTags(required=False))
+        if hasattr(self, "transform"):
+            tags.transformer_tags = TransformerTags(preserves_dtype=["float64", "float32"])
+        return tags
+
+    def _check_fitted(self) -> None:
+        if any(name.endswith("_") and name != "k_choice_" for name in vars(self)):
+            return
+        error: type[Exception] = NotFittedError
+        if (theirs := sys.modules.get("sklearn.exceptions")) is not None:
+            # Code written for scikit-learn catches that library's own class.
+            error = type("NotFittedError", (NotFittedError, theirs.NotFittedError), {})
+        raise error(f"this {type(self).__name__} is not fitted yet; call fit first")
+
+    def _resolve_k(self, data: Any, weights: np.ndarray | None = None) -> int:
+        """``n_clusters``, checked against the rows, or chosen for them if it is ``"auto"``."""
+        settings: Any = self
+        asked = settings.n_clusters
+        self.k_choice_ = None
+        if isinstance(asked, str) and asked == "auto":
+            from partita.engines.choose_k import choose_k
+            from partita.engines.recipe import Recipe
+
+            recipe = Recipe.of(self).having(**self.get_params())
+            search = settings.max_clusters, settings.k_criterion
+            self.k_choice_ = choose_k(recipe, data, *search, weights)
+            return self.k_choice_.k
+        k = whole("n_clusters, unless it is 'auto',", asked, 1, MAX_CLUSTERS)
+        if k > len(data):
+            raise InputError(
+                f"cannot make {k} clusters of {len(data)} rows (n_samples={len(data)})"
+            )
+        return k
+
+
+class MatrixEstimator(Estimator):
+    """A base for algorithms on numbers. Frames are matched to the fitted columns by name."""
+
+    n_features_in_: int
+    feature_names_in_: np.ndarray
+
+    def _fit_input(self, X: Any) -> np.ndarray:
+        matrix = as_matrix(X)
+        self.n_features_in_ = matrix.shape[1]
+        if (names := _column_names(X)) is not None:
+            self.feature_names_in_ = np.array(names, object)
+        else:
+            vars(self).pop("feature_names_in_", None)
+        return matrix
+
+    def _predict_input(self, X: Any) -> np.ndarray:
+        self._check_fitted()
+        names = _column_names(X)
+        if names is not None and hasattr(self, "feature_names_in_"):
+            fitted = list(self.feature_names_in_)
+            if absent := sorted(set(fitted) - set(names)):
+                raise InputError(f"X lacks the column {absent[0]!r}, which the fit used")
+            if names != fitted:
+                X = frames.selected(X, fitted)
+        matrix = as_matrix(X)
+        self._check_width(matrix.shape[1])
+        return matrix
+
+    def _check_width(self, width: int) -> None:
+        if width != self.n_features_in_:
+            raise InputError(
+                f"X has {width} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input"
+            )
+
+
+def _column_names(X: Any) -> list[str] | None:
+    names = None if type(X) is np.ndarray else frames.column_names(X)
+    return names if names and all(isinstance(name, str) for name in names) else None

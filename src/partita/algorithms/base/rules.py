@@ -1,0 +1,57 @@
+"""What the estimators whose clusters are rules have in common."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from partita.algorithms.base.estimator import Estimator
+from partita.concepts import RuleSet
+from partita.engines.codebook import renumbered
+from partita.errors import InputError
+from partita.table import Dataset, Layout, Table, as_table
+
+
+class RuleEstimator(Estimator):
+    takes = "table"
+    # Categories part rows into ever purer cells, so on tables a curve often just keeps rising.
+    prefers_few_clusters = True
+    schema: Any
+    n_threads: int | None
+    rules_: RuleSet
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The label of the rule that covers each row, or -1 if none does."""
+        self._check_fitted()
+        return self.rules_.predict(as_table(X, layout=self.layout_))
+
+    def renumber(self, order: np.ndarray) -> None:
+        self.rules_ = RuleSet(self.rules_[label] for label in order)
+        self.labels_ = renumbered(self.labels_, order)
+
+    def get_state(self) -> dict[str, Any]:
+        self._check_fitted()
+        return {"layout": self.layout_.to_json(), "rules": self.rules_.to_json()}
+
+    def set_state(self, state: Any) -> Self:
+        if not isinstance(state, dict) or not {"layout", "rules"} <= state.keys():
+            raise InputError("the state of a rule model must hold 'layout' and 'rules'")
+        layout, rules = Layout.from_json(state["layout"]), RuleSet.from_json(state["rules"])
+        if not rules or not all(rule.alternatives for rule in rules):
+            raise InputError("a rule model must have a rule for each of one or more clusters")
+        rules.predict(Table(layout.used, 0))  # refuses a column that is absent or of another kind
+        self.layout_, self.rules_, self.n_clusters_ = layout, rules, len(rules)
+        return self
+
+    def _read(self, X: Any, scale: str | None = None) -> Dataset:
+        table = as_table(X, self.schema)
+        if len(table) == 0:
+            raise InputError("the table has no rows")
+        table.usable()
+        return Dataset.of(table, scale, n_threads=self.n_threads)
+
+    def _finish(self, table: Table, rules: RuleSet, labels: np.ndarray) -> Self:
+        """Keep the fit, with the clusters in order of falling size and then of their rules."""
+        self.layout_, self.rules_, self.n_clusters_ = Layout.of(table), rules, len(rules)
+        self.labels_, sizes = labels, np.bincount(labels + 1, minlength=len(rules) + 1)[1:]
+        self.renumber(np.lexsort((np.array(list(map(str, rules))), -sizes)))
+        return self

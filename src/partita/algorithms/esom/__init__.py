@@ -1,3 +1,0 @@
-from partita.algorithms.esom.estimator import EvolutionarySOM
-
-__all__ = ["EvolutionarySOM"]

@@ -1,3 +1,0 @@
-from partita.algorithms.kmeans.estimator import KMeans
-
-__all__ = ["KMeans"]

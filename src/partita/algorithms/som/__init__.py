@@ -1,3 +1,0 @@
-from partita.algorithms.som.estimator import SOM
-
-__all__ = ["SOM"]

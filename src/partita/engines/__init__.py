@@ -1,0 +1,1 @@
+"""The methods that several algorithms share, without their parameters or saved state."""

@@ -1,0 +1,175 @@
+"""Finding good k-means centres, on a coreset: a weighted sample that stands for all rows.
+
+The coreset lists distinct rows in the order of their hashes, with duplicates as weights. Every
+random choice is made on it, so the centres do not depend on the order of the rows, and the
+search takes the same time however many there are.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import comb
+
+import numpy as np
+
+from partita import events
+from partita.kernels import (
+    BlockPool,
+    Extent,
+    Grid,
+    Lloyd,
+    Partition,
+    Relocation,
+    Rows,
+    hash_order,
+    importance_sample,
+    seed_rows,
+)
+
+# Rows that seeding reads: at least the first, and the second for each cluster.
+SEEDING_ROWS, SEEDING_ROWS_PER_CLUSTER = 4096, 8
+# Moves that fail in a row before the search ends: one for each pair of clusters, up to this.
+MOST_PATIENCE = 30
+# Cycles to spend on moving single rows, which only pays where clusters have few.
+EXCHANGE_WORK = 3_000_000
+
+
+class Coreset:
+    """Groups equal rows once, and then draws weighted samples of the groups."""
+
+    def __init__(self, rows: Rows, seed: int, pool: BlockPool) -> None:
+        order, repeated = hash_order(rows.hashes(seed, pool))
+        self.X = rows.X
+        self.index = order
+        self.weights = np.ones(rows.n) if rows.weights is None else rows.weights[order]
+        if repeated.any():
+            starts = np.concatenate(([True], ~repeated)).nonzero()[0]
+            self.index, self.weights = order[starts], np.add.reduceat(self.weights, starts)
+        if rows.weights is not None:
+            counted = self.weights > 0
+            self.index, self.weights = self.index[counted], self.weights[counted]
+
+    def draw(self, size: int, importance: np.ndarray | None = None) -> Rows:
+        """About ``size`` groups, drawn by weight times importance and weighted to stand for all."""
+        if len(self.index) <= size:
+            return Rows(self.X[self.index], self.weights)
+        chances = self.weights if importance is None else self.weights * importance[self.index]
+        drawn, chances = importance_sample(chances, size)
+        return Rows(self.X[self.index[drawn]], self.weights[drawn] / chances)
+
+
+@dataclass(frozen=True)
+class CenterSearch:
+    """The settings of a search for centres."""
+
+    pool: BlockPool
+    seed: int = 0
+    max_iter: int = 300
+    n_init: int = 1
+    greedy: bool = True  # k-means++ if set, else random rows
+    relocate: bool = True
+    spherical: bool = False
+
+    def best(self, sample: Rows, k: int, start: np.ndarray | None = None) -> np.ndarray:
+        """The best of ``n_init`` searches; fewer than k centres if the rows are fewer."""
+        if sample.n <= k:
+            return sample.X.astype(np.float64)
+        best, lowest = sample.X[:k], np.inf
+        for restart in range(self.n_init):
+            events.progress("searching", restart, self.n_init)
+            seed = (self.seed + restart * 0x9E3779B97F4A7C15) % 2**64
+            centers = self.seeds(sample, k, seed) if start is None else start
+            if self.relocate:
+                relocation = self.improved(sample, centers, seed)
+                sweeps = 0 if self.spherical else EXCHANGE_WORK // (sample.n * k * (sample.d + 8))
+                centers = relocation.exchanged(min(sweeps, 5)) if sweeps else relocation.centers
+            if self.n_init == 1:
+                return centers
+            centers, labels = self.converged(sample, centers)
+            error = total_error(sample, centers, labels)
+            if error < lowest * (1 - 1e-9):
+                best, lowest = centers, error
+        return best
+
+    def distinct(self, X: np.ndarray, size: int | None = None) -> Rows:
+        """The distinct rows in the order of their hashes, with their counts as weights."""
+        return Coreset(Rows(X), self.seed, self.pool).draw(size or len(X))
+
+    def sweep(self, rows: Rows, ks: range) -> Iterator[tuple[int, np.ndarray]]:
+        """Centres for each k in turn, each found by splitting a cluster of the last."""
+        sample = Coreset(rows, self.seed, self.pool).draw(rows.n)
+        return zip(ks, self.growing(sample, ks[0]), strict=False)
+
+    def seeds(self, sample: Rows, k: int, seed: int) -> np.ndarray:
+        assert sample.weights is not None
+        if not self.greedy:
+            delays = np.random.default_rng(seed).exponential(size=sample.n) / sample.weights
+            return sample.X[delays.argsort()[:k]]
+        size = max(SEEDING_ROWS, SEEDING_ROWS_PER_CLUSTER * k)
+        if self.relocate and sample.n > size:  # moves find what this smaller sample misses
+            sample = Rows(sample.X[:size], sample.weights[:size])
+        return sample.X[seed_rows(sample, k, seed, self.pool)]
+
+    def converged(
+        self, rows: Rows, centers: np.ndarray, max_iter: int | None = None, grid: Grid | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        partition = Partition(rows, len(centers), grid or Extent.of(rows).grid(), self.pool)
+        lloyd = Lloyd(partition, centers, False, self.spherical)
+        lloyd.run(min(self.max_iter, max_iter or self.max_iter), 0)
+        return lloyd.centers, partition.labels
+
+    def improved(
+        self, sample: Rows, centers: np.ndarray, seed: int, patience: int | None = None
+    ) -> Relocation:
+        grid = Extent.of(sample).grid()
+        centers, labels = self.converged(sample, centers, 30, grid)
+        relocation = Relocation(
+            sample, grid, centers, labels, seed, self.max_iter, self.spherical, self.pool
+        )
+        if patience is None:
+            patience = min(max(4, 1 + comb(len(centers), 2)), MOST_PATIENCE)
+        # A gain under what one row adds to a cluster's error is as likely to be the sample's.
+        relocation.improve(patience, 4 * len(centers) / sample.n)
+        return relocation
+
+    def growing(self, sample: Rows, first: int) -> Iterator[np.ndarray]:
+        """Centres for k = first, first + 1, ..., each found by splitting a cluster of the last."""
+        centers = self.seeds(sample, first, self.seed)
+        while len(centers) <= sample.n:
+            relocation = self.improved(sample, centers, self.seed, min(len(centers), 5))
+            yield relocation.centers
+            centers = relocation.split_neediest()
+
+
+def coreset_size(k: int, d: int) -> int:
+    """1,024 rows a cluster within 16,384 rows and 2M cells; at least 32 a cluster, and 2,048."""
+    return max(min(1024 * k, 16_384, (1 << 21) // d), 32 * k, 2048)
+
+
+def total_error(
+    rows: Rows, centers: np.ndarray, labels: np.ndarray | None, pool: BlockPool | None = None
+) -> float:
+    return weighted_sum(rows.errors(centers, labels, pool), rows.weights)
+
+
+def weighted_sum(values: np.ndarray, weights: np.ndarray | None) -> float:
+    return float((values if weights is None else values * weights).sum())
+
+
+def missed_importance(
+    rows: Rows, partition: Partition, centers: np.ndarray, size: int, pool: BlockPool
+) -> np.ndarray | None:
+    """Each row's importance for a second sample, if the first passed over rows that matter.
+
+    Those are rows with more error than a whole sampled row stands for, such as a small, far
+    group. ``partition`` is assigned to ``centers``, which were found on the first sample.
+    """
+    labels = partition.labels
+    errors = rows.errors(centers, labels, pool)
+    masses = partition.sums.means()[1]
+    total = weighted_sum(errors, rows.weights)
+    mean = total / masses.sum()
+    far = errors > mean * max(rows.n / size, 20)
+    missed = weighted_sum(errors[far], None if rows.weights is None else rows.weights[far])
+    if not missed > 0.02 * total / len(centers):
+        return None
+    return errors / total + 1 / (len(centers) * np.maximum(masses, 1e-300)[labels])

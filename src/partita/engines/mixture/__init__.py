@@ -1,0 +1,1 @@
+"""A probability model of a mixed table."""

@@ -1,0 +1,1 @@
+"""One partition from many, by the votes of their clusters."""

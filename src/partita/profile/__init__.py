@@ -1,0 +1,4 @@
+"""How each column differs between the clusters, as numbers for the views to word."""
+
+from partita.profile.columns import CategoryProfile, NumberProfile, Profile
+from partita.profile.traits import Trait, traits

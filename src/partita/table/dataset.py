@@ -1,0 +1,121 @@
+"""The rows being fitted, with what every step shares: one encoder, one order, one sampler."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from partita.checks import choice
+from partita.kernels import even_steps, hash_order, row_hashes
+from partita.table.columns import Column, Table
+from partita.table.encode.encoder import Encoder
+from partita.table.encode.scaling import SCALES
+from partita.table.parallel import map_parts
+
+_BLOCK_CELLS = 1 << 17
+_ROWS, _CELLS, _ROWS_A_CLUSTER = 12_000, 2_000_000, 25
+_MOST_ROWS = 50_000  # with the rows added for rare clusters, a rank still fits in 16 bits
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset(Table):
+    """A table to be fitted. Whatever is derived from it is worked out once, on first use."""
+
+    scale: str = "robust"
+    n_threads: int | None = None
+    #: How many rows each row stands for; None if each stands for one.
+    weights: np.ndarray | None = None
+    #: The encoder to use, or the dataset whose encoder it is. None fits one to these rows.
+    encoded_as: "Dataset | Encoder | None" = None
+    #: Whether ``array`` is the matrix, as it stands.
+    bare: bool = False
+
+    @classmethod
+    def of(cls, table: Table, scale: str | None = None, **settings: Any) -> "Dataset":
+        """The table itself, if it is a dataset already and has this scale."""
+        if isinstance(table, Dataset) and scale in (None, table.scale):
+            return table
+        kept = {"weights": table.weights} if isinstance(table, Dataset) else {}
+        return _dataset(table, scale=choice("scale", scale or "robust", SCALES), **kept | settings)
+
+    @classmethod
+    def of_matrix(cls, X: np.ndarray, n_threads: int | None = None) -> "Dataset":
+        """Numbers that are used as they are."""
+        columns = tuple(Column(f"x{j + 1}", "number", values) for j, values in enumerate(X.T))
+        return cls(columns, len(X), array=X, scale="none", n_threads=n_threads, bare=True)
+
+    @classmethod
+    def encoded(cls, table: Table, by: "Dataset | Encoder", n_threads: int | None) -> "Dataset":
+        """Rows to be encoded as others were."""
+        return _dataset(table, scale=by.scale, n_threads=n_threads, encoded_as=by)
+
+    def take(self, rows: np.ndarray) -> Self:
+        weights = None if self.weights is None else self.weights[rows]
+        return replace(super().take(rows), weights=weights, encoded_as=self)
+
+    def with_columns(self, columns: Iterable[Column]) -> Self:
+        return replace(super().with_columns(columns), encoded_as=None, bare=False)
+
+    @cached_property
+    def encoder(self) -> Encoder:
+        if isinstance(self.encoded_as, Dataset):
+            return self.encoded_as.encoder
+        return self.encoded_as or Encoder.fit(self, self.scale, self.n_threads)
+
+    @cached_property
+    def matrix(self) -> np.ndarray:
+        """The rows as numbers, scaled and with no missing cell."""
+        if self.bare and self.array is not None:
+            return self.array
+        return self.encoder.transform(self, self.n_threads)
+
+    @cached_property
+    def hashes(self) -> np.ndarray:
+        """A number for each row, from its cells in the used columns."""
+        if (array := self.as_array(self.used)) is not None and array.flags.c_contiguous:
+            return row_hashes(array, 0, self.n_threads)
+        columns = [column.magnitudes for column in self.used]
+        step = max(_BLOCK_CELLS // len(columns), 256)
+
+        def of_block(start: int) -> np.ndarray:
+            cells = [values[start : start + step] for values in columns]
+            return row_hashes(np.stack(cells, axis=1, dtype=np.float64), 0, 1)
+
+        starts = range(0, len(self), step)
+        return np.concatenate(map_parts(of_block, starts, len(self), self.n_threads))
+
+    @cached_property
+    def _order(self) -> tuple[np.ndarray, np.ndarray]:
+        return hash_order(self.hashes)
+
+    def sample(self, size: int, labels: np.ndarray | None = None, distinct: int = 0) -> np.ndarray:
+        """The indices of about ``size`` rows. Which, and in what order, depends only on content.
+
+        Each of the ``labels`` keeps a row, and ``distinct`` rows differ if there are so many.
+        """
+        order, repeated = self._order
+        if labels is not None and repeated.any() and np.diff(labels[order])[repeated].any():
+            order = np.lexsort((labels, self.hashes))
+        picks = even_steps(len(order), size)
+        if len(picks) == len(order):
+            return order
+        if distinct and len(np.unique(self.hashes[order[picks]])) < 2 * distinct:
+            picks = np.union1d(picks, np.flatnonzero(np.append(True, ~repeated))[: 2 * distinct])
+        if labels is not None:
+            unseen = np.bincount(labels[order[picks]] + 1, minlength=labels.max() + 2) == 0
+            if len(rare := np.flatnonzero(unseen[labels + 1][order])):
+                firsts = np.unique(labels[order[rare]], return_index=True)[1]
+                picks = np.union1d(picks, rare[firsts])
+        return order[picks]
+
+    def sample_size(self, k: int) -> int:
+        """Enough rows to place thresholds well and to see each cluster; fewer if they are wide."""
+        affordable = _CELLS // max(len(self.used), 1)
+        for_clusters = min(_ROWS_A_CLUSTER * k, max(5 * affordable, 2 * k), _MOST_ROWS)
+        return max(min(affordable, _ROWS), for_clusters, 500)
+
+
+def _dataset(table: Table, **settings: Any) -> Dataset:
+    return Dataset(**{each.name: getattr(table, each.name) for each in fields(Table)} | settings)

@@ -1,0 +1,1 @@
+"""Typed columns become a matrix of numbers."""

@@ -1,0 +1,260 @@
+"""Typed columns become a matrix of numbers in which Euclidean distance is a fair measure.
+
+A number is standardised. A flag becomes -1 or 1, which is what standardising makes of one that is
+evenly split, and any two categories lie that far apart: so neither kind of column outweighs the
+other, and a rare category counts no more than a common one.
+"""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from msgspec import Meta, Struct
+
+from partita.checks import parsed
+from partita.errors import InputError, unknown
+from partita.kernels import scaling
+from partita.table.categories import is_number
+from partita.table.columns import Column, Table, all_finite, extremes
+from partita.table.encode.scaling import SCALES, Scaling, fit_scaling
+from partita.table.limits import MAX_CATEGORIES, check_width
+from partita.table.parallel import map_parts
+
+#: A column with more categories than this gives a dimension only to those that hold at least
+#: this share (one part in so many) of its rows. The others share _SIGNS dimensions.
+_MAX_INDICATORS = 48
+_SIGNS = 16
+_BLOCK_CELLS = 1 << 18
+_Coordinate = Annotated[float, Meta(gt=-1e30, lt=1e30)]
+
+
+@dataclass(frozen=True)
+class _Number:
+    """A number or a date: clipped, centred and stretched. A missing cell gets ``fill``."""
+
+    name: str
+    scaling: Scaling
+    width = 1
+
+    def encode(self, values: np.ndarray, out: np.ndarray) -> None:
+        scaling.scale_column(values, np.array(self.scaling), out[:, 0])
+
+
+@dataclass(frozen=True)
+class _Category:
+    """A point for each of ``size`` categories, and ``fill`` for a missing or an unseen one.
+
+    The points are ``levels`` on a line, or else have length ``length`` and one dimension for
+    each of ``groups``, which lists the codes of a category or of a node of the tree. A category
+    in no group gets a pattern of signs from its code, nearly at right angles to any other.
+    """
+
+    name: str
+    size: Annotated[int, Meta(ge=1, le=MAX_CATEGORIES)]
+    levels: list[_Coordinate]
+    groups: Annotated[list[list[int]], Meta(max_length=40 * _MAX_INDICATORS)]
+    length: _Coordinate
+    fill: list[_Coordinate]
+
+    @cached_property
+    def points(self) -> np.ndarray:
+        if self.levels:
+            return np.array(self.levels, float)[:, None]
+        points = np.zeros((self.size, len(self.groups)))
+        for dimension, codes in enumerate(self.groups):
+            points[codes, dimension] = 1
+        rare = points.sum(axis=1) == 0
+        if rare.any():
+            points = np.hstack([points, _signs(self.size) * rare[:, None]])
+        return points * (self.length / np.linalg.norm(points, axis=1, keepdims=True))
+
+    @property
+    def width(self) -> int:
+        return self.points.shape[1]
+
+    @cached_property
+    def _lookup(self) -> np.ndarray:
+        return np.vstack([self.points, self.fill])
+
+    @cached_property
+    def _lookup_32(self) -> np.ndarray:
+        return self._lookup.astype(np.float32)
+
+    def encode(self, codes: np.ndarray, out: np.ndarray) -> None:
+        lookup = self._lookup_32 if out.dtype == np.float32 else self._lookup
+        # As an unsigned code, -1 is huge, and so joins the unseen ones in the last row.
+        out[:] = lookup.take(np.minimum(codes.astype(np.uint32), self.size), axis=0)
+
+
+class Encoder:
+    """Made by ``fit`` or ``from_json``. The tables to transform share the fitted one's layout."""
+
+    def __init__(self, scale: str, parts: Sequence[_Number | _Category]) -> None:
+        self.scale, self._parts = scale, parts
+
+    @classmethod
+    def fit(cls, table: Table, scale: str = "robust", n_threads: int | None = None) -> "Encoder":
+        """Learn the scales. They do not depend on the order of the rows."""
+        if scale not in SCALES:
+            raise unknown("scale", scale, SCALES)
+        used = table.usable()
+
+        def fit_part(column: Column) -> _Number | _Category:
+            if column.kind == "category":
+                return _fit_category(column, scale)
+            return _Number(column.name, fit_scaling(column.values, scale, column.weight))
+
+        matrix = table.as_array(used) if scale == "none" else None
+        if matrix is not None:
+            # If nothing is missing, a rough stand-in will do, and saves sorting every column.
+            low, high = extremes(matrix)
+            if not np.isnan(fills := low / 2 + high / 2).any():
+                scalings = map(Scaling.unchanged, fills.tolist(), (c.weight for c in used))
+                return cls(scale, list(map(_Number, (c.name for c in used), scalings)))
+        return cls(scale, map_parts(fit_part, used, len(table), n_threads))
+
+    @cached_property
+    def width(self) -> int:
+        return sum(part.width for part in self._parts)
+
+    @property
+    def names(self) -> list[str]:
+        """The table's column behind each column of the matrix."""
+        return [part.name for part in self._parts for _ in range(part.width)]
+
+    def transform(self, table: Table, n_threads: int | None = None) -> np.ndarray:
+        """A C-contiguous matrix: float32 if scaled, else as exact as the table's own numbers.
+
+        Where nothing has to change, it is a read-only view of the array that the table came from.
+        """
+        columns = self._matching(table)
+        floats = [column.values.dtype for column in columns if column.kind != "category"]
+        dtype = np.result_type(np.float32, *set(floats) if self.scale == "none" else ())
+        matrix = table.as_array(columns)
+        if matrix is not None and self._changes_nothing and all_finite(matrix):
+            return np.ascontiguousarray(matrix, dtype)
+
+        out = np.empty((len(table), self.width), dtype)
+        by_rows = matrix is not None and matrix.flags.c_contiguous
+        step = max(_BLOCK_CELLS // self.width, 1 if by_rows else 2048)
+
+        def fill(start: int) -> None:
+            rows, at = slice(start, start + step), 0
+            if matrix is not None and by_rows:
+                scaling.scale_rows(matrix[rows], self._settings, out[rows])
+            else:
+                for part, column in zip(self._parts, columns, strict=True):
+                    part.encode(column.values[rows], out[rows, at : (at := at + part.width)])
+            if not all_finite(out[rows]):
+                raise InputError("some numbers are too large to be scaled")
+
+        map_parts(fill, range(0, len(table), step), len(table), n_threads)
+        return out
+
+    @cached_property
+    def _settings(self) -> np.ndarray:
+        """The scalings of the numbers, side by side."""
+        return np.array(
+            [part.scaling for part in self._parts if isinstance(part, _Number)]
+        ).T.copy()
+
+    @cached_property
+    def _changes_nothing(self) -> bool:
+        return all(
+            isinstance(part, _Number) and part.scaling == Scaling.unchanged(part.scaling.fill, 1)
+            for part in self._parts
+        )
+
+    def _matching(self, table: Table) -> list[Column]:
+        by_name = {column.name: column for column in table.columns}
+        columns = [by_name.get(part.name) or table.column(part.name) for part in self._parts]
+        for part, column in zip(self._parts, columns, strict=True):
+            if column.kind not in (
+                ("number", "date") if isinstance(part, _Number) else ("category",)
+            ):
+                raise InputError(f"column {part.name!r} is not of the kind that was fitted")
+        return columns
+
+    def to_json(self) -> dict[str, Any]:
+        parts = [
+            {"name": part.name, **part.scaling.to_json()}
+            if isinstance(part, _Number)
+            else asdict(part)
+            for part in self._parts
+        ]
+        return {"scale": self.scale, "columns": parts}
+
+    @classmethod
+    def from_json(cls, value: Any) -> "Encoder":
+        saved = parsed("the encoder", value, _Saved)
+        check_width(len(saved.columns))
+        return cls(saved.scale, [_part_from_json(entry) for entry in saved.columns])
+
+
+class _Saved(Struct):
+    scale: Literal["robust", "standard", "none"]
+    columns: Annotated[list[dict[str, Any]], Meta(min_length=1)]
+
+
+def _fit_category(column: Column, scale: str) -> _Category:
+    size, unit = len(column.categories), column.weight**0.5
+    counts = np.bincount(column.values + 1, minlength=size + 1)[1:]
+    shares = counts / max(counts.sum(), 1)
+    length = unit if scale == "none" else unit * 2**0.5
+    apart = length * 2**0.5
+    levels, groups = np.empty(0), []
+    if size <= 1:
+        return _Category(column.name, 1, [apart], [], length, [0.0])  # ticked or left blank
+    if scale == "none" and size == 2 and all(map(is_number, column.categories)):
+        levels = np.array(column.categories, float) * unit  # a flag keeps its own numbers
+    elif column.ordered:
+        ranks = np.arange(size, dtype=float)
+        centred = ranks - np.sum(shares * ranks)
+        spread = max(np.sqrt(np.sum(shares * centred**2)), 0.5)  # no step is longer than a flag's
+        levels = unit * (ranks if scale == "none" else centred / spread)
+    elif size == 2:
+        levels = np.array([-apart, apart]) / 2
+    else:
+        groups = _groups(column, shares)
+    part = _Category(column.name, size, levels.tolist(), groups, length, [])
+    part.fill.extend((shares[:, None] * part.points).sum(axis=0).tolist())
+    return part
+
+
+def _groups(column: Column, shares: np.ndarray) -> list[list[int]]:
+    """The codes of each category, and under each node, that gets a dimension of its own."""
+    codes = {name: [code] for code, name in enumerate(column.categories)}
+    tree = column.tree or {}
+
+    def under(node: str) -> list[int]:
+        return codes.get(node) or [code for child in tree[node] for code in under(child)]
+
+    groups = [*codes.values(), *(sorted(under(node)) for node in sorted(tree))]
+    if len(groups) <= _MAX_INDICATORS:
+        return groups
+    return [group for group in groups if shares[group].sum() * _MAX_INDICATORS >= 1]
+
+
+def _signs(count: int) -> np.ndarray:
+    """A different pattern of signs for each code. Model files rely on these very patterns."""
+    bits = np.arange(count, dtype=np.uint16) + np.uint16(1)
+    for multiplier in (0x9E37, 0x85EB, 0xC2B3):  # each step maps 16-bit numbers one to one
+        bits *= np.uint16(multiplier)
+        bits ^= bits >> 7
+    return (bits[:, None] >> np.arange(_SIGNS) & 1) * 2.0 - 1
+
+
+def _part_from_json(entry: dict[str, Any]) -> _Number | _Category:
+    name = parsed("the name of an encoded column", entry.get("name"), str)
+    if "size" not in entry:
+        return _Number(name, Scaling.from_json(entry))
+    part = parsed(f"the encoding of {name!r}", entry, _Category)
+    if (
+        len(part.levels) not in (0, part.size)
+        or not all(0 <= code < part.size for group in part.groups for code in group)
+        or len(part.fill) != part.width
+    ):
+        raise InputError(f"the encoding of {name!r} does not fit its {part.size} categories")
+    return part

@@ -1,0 +1,100 @@
+"""Dates as people write them: 2024-01-31T09:30Z, 31/01/24, 1/31/2024 9:30 PM, 31 Jan 2024."""
+
+import numpy as np
+import pyarrow.compute as pc
+
+from partita.table import arrow
+from partita.table.infer.cells import Cells
+
+_SPREADSHEET_1970 = 25_569
+_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+_NAME = (
+    "(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    "|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
+)
+_TIME = (
+    r"(?:(?:t|,? +)(?P<hour>\d\d?):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:\.\d+)?))?"
+    r" ?(?P<half>[ap]m)? ?(?:z|utc|gmt)?(?:(?P<zone>[-+]\d\d):?(?P<zone_minute>\d\d)?)?)?"
+)
+_YEAR = r"(?P<year>\d{4}|\d\d)"
+# Only the last form leaves open which is the day: with dots it always comes first.
+_FORMS = [
+    rf"(?P<year>\d{{4}})[-/.](?P<month>\d\d?|{_NAME})[-/.](?P<day>\d\d?)",
+    r"(?P<year>(?:19|20)\d\d)[-/](?P<month>0[1-9]|1[0-2])",
+    rf"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?[-/ ]?(?P<month>{_NAME})\.?,?[-/ ]?{_YEAR}",
+    rf"(?P<month>{_NAME})\.?[-/ ](?P<day>\d\d?)(?:st|nd|rd|th)?,?[-/ ]{_YEAR}",
+    rf"(?P<month>{_NAME})\.?[- ](?P<year>\d{{4}})",
+    r"(?P<day>\d\d?)\. ?(?P<month>\d\d?)\. ?(?P<year>\d{4})",
+    r"(?P<day>\d\d)\.(?P<month>\d\d)\.(?P<year>\d\d)",
+    rf"(?P<first>\d\d?)[-/](?P<middle>\d\d?)[-/]{_YEAR}",
+]
+#: A quick test that every date passes.
+DATE_LIKE = rf"(?i)\d+[-/.] ?\d+[-/.] ?\d.*|\d{{4}}[-/]\d\d|[-/. \w]{{0,5}}{_NAME}.*\d"
+
+
+def read_dates(cells: Cells, order: str) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's days since 1970, and the rows that hold something else.
+
+    ``order``, "dmy" or "mdy", says how to read 01/02/2024. Times with a zone are moved to UTC.
+    """
+    if cells.timestamps is not None:
+        return cells.timestamps, np.zeros(len(cells), bool)
+    if cells.numbers is not None:
+        days = _from_numbers(cells.numbers)
+        return days, np.isnan(days) & ~cells.missing
+    words = cells.words
+    days = np.full(len(words.texts), np.nan)
+    texts, pending = pc.ascii_lower(words.texts), np.arange(len(days))
+    for form in _FORMS:
+        if not len(pending):
+            break
+        parts = pc.extract_regex(texts, f"^{form}{_TIME}$")
+        found = arrow.to_numpy(parts.is_valid())
+        if found.any():
+            days[pending[found]] = _days(parts.drop_null(), order)
+            texts, pending = texts.filter(parts.is_null()), pending[~found]
+    return words.spread(days, np.nan), words.spread(np.isnan(days), False)
+
+
+def _from_numbers(numbers: np.ndarray) -> np.ndarray:
+    """Dates such as 20240131, and a spreadsheet's count of days, from 1927 to 2119."""
+    packed = np.where((numbers >= 1.8e7) & (numbers < 2.2e7), numbers, 0)
+    days = _calendar(packed // 10_000, packed // 100 % 100, packed % 100)
+    return np.where((numbers >= 10_000) & (numbers < 80_000), numbers - _SPREADSHEET_1970, days)
+
+
+def _calendar(year: np.ndarray, month: np.ndarray, day: np.ndarray | int) -> np.ndarray:
+    """Days since 1970; NaN where there is no such day."""
+    months = ((year - 1970) * 12 + month - 1).astype(np.int64).astype("datetime64[M]")
+    start, end = (m.astype("datetime64[D]").astype(np.int64) for m in (months, months + 1))
+    exists = (month >= 1) & (month <= 12) & (day >= 1) & (day <= end - start)
+    return np.where(exists, start + day - 1, np.nan)
+
+
+def _days(parts: arrow.Array, order: str) -> np.ndarray:
+    fields = {field.name: parts.field(field.name) for field in parts.type}
+    if "first" in fields:
+        names = ("day", "month") if order == "dmy" else ("month", "day")
+        fields |= dict(zip(names, (fields["first"], fields["middle"]), strict=True))
+
+    def number(name: str) -> np.ndarray:
+        encoded = fields[name].dictionary_encode()
+        values = [_value(text) for text in encoded.dictionary.to_pylist()]
+        return np.array(values)[arrow.to_numpy(encoded.indices)]
+
+    year, month, day = number("year"), number("month"), number("day") if "day" in fields else 1
+    short = arrow.to_numpy(pc.binary_length(fields["year"])) == 2
+    year += short * np.where(year < 69, 2000, 1900)  # as POSIX does
+    hour, half = number("hour"), number("half")
+    valid = hour <= 24
+    hour = np.where(half > 0, hour % 12 + 12 * (half - 1), hour)
+    zone = number("zone") * 60 + np.copysign(number("zone_minute"), number("zone"))
+    seconds = (hour * 60 + number("minute") - zone) * 60 + number("second")
+    whole, rest = np.divmod(seconds, 86_400)
+    return np.where(valid, _calendar(year, month, day) + whole + rest / 86_400, np.nan)
+
+
+def _value(text: str) -> float:
+    if not text.isalpha():
+        return float(text or 0)
+    return 1.0 + (["am", "pm"].index(text) if len(text) == 2 else _MONTHS.index(text[:3]))

@@ -1,0 +1,89 @@
+"""Numbers as people write them: 1,234.5 and 1.234,5, $12, 40%, (7) for a loss."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow.compute as pc
+
+from partita.table import arrow
+from partita.table.infer.cells import Cells
+
+_SPACE = r"[ \x{a0}\x{202f}\x{2009}]"
+_CURRENCY = rf"(?:{_SPACE}?(?:[A-Z]{{0,2}}\$|[€£¥₹₽₩]){_SPACE}?)?"
+_SIGN = "[-+−]?"
+
+
+def _pattern(point: str, group: str) -> str:
+    grouped = rf"[1-9]\d{{0,2}}(?:(?:{group}\d\d)*{group}\d{{3}}|(?:{_SPACE}|['’])\d{{3}})+"
+    plain = rf"(?:\d+(?:{point}\d*)?|{point}\d+)(?:[eE][-+]?\d+)?"
+    digits = rf"(?:{plain}|{grouped}(?:{point}\d*)?)"
+    amount = rf"{_CURRENCY}{_SIGN}{digits}{_CURRENCY}(?:{_SPACE}?%)?"
+    return rf"{_SIGN}{amount}|{_CURRENCY}\({amount}\)"
+
+
+#: For each decimal mark, the RE2 pattern of a number.
+PATTERNS = {".": _pattern(r"\.", ","), ",": _pattern(",", r"\.")}
+NUMBER = "|".join(PATTERNS.values())
+EITHER = "?"
+_NOT_THOUSANDS = re.compile(r"[.,](\d\d?|\d{4,})$|^-?(0|\d{4,})[.,]")
+
+
+def decimal_mark(cells: Cells) -> str | None:
+    """The mark that the column's own cells show.
+
+    EITHER if they read differently with each, as 1.234 does; None if it makes no difference.
+    """
+    if not cells.is_text:
+        return None
+    plain = "." if cells.numbers is not None else "," if cells.comma_numbers is not None else None
+    if plain and any(map(_NOT_THOUSANDS.search, cells.head)):
+        return plain
+    if not arrow.holds_any(cells.text, ".,") or cells.timestamps is not None:
+        return None
+    words = cells.words
+    if not may_match(words.texts, NUMBER):
+        return None
+    point, comma = (arrow.matches(words.texts, PATTERNS[mark]) for mark in ".,")
+    if 2 * words.counts[point | comma].sum() < words.counts.sum():
+        return None
+    votes = words.counts[point > comma].sum(), words.counts[comma > point].sum()
+    if any(votes):
+        return "." if votes[0] >= votes[1] else ","
+    return EITHER if (point & arrow.matches(words.texts, ".*[.,].*")).any() else None
+
+
+def shared_mark(marks: Sequence[str | None]) -> str | None:
+    """The mark of a table, if the columns that show one agree."""
+    shown = set(marks) - {None, EITHER}
+    return shown.pop() if len(shown) == 1 else None
+
+
+def read_numbers(cells: Cells, mark: str | None) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's number, and the rows that hold something else; NaN for those and the missing."""
+    if cells.numbers is not None and not (mark == "," and _has_points(cells)):
+        return cells.numbers, np.zeros(len(cells), bool)
+    if mark == "," and cells.comma_numbers is not None:
+        return cells.comma_numbers, np.zeros(len(cells), bool)
+    words = cells.words
+    good = arrow.matches(words.texts, PATTERNS[mark or "."])
+    texts = words.texts.filter(arrow.from_numpy(good))
+    texts = pc.replace_substring_regex(texts, "[−(]", "-")
+    texts = pc.replace_substring_regex(texts, rf"[A-Z]*\$|[^-+0-9eE{mark or '.'}]", "")
+    texts = pc.replace_substring(texts, ",", ".")
+    single_sign = arrow.matches(texts, r"[-+]?[^-+].*")
+    values = np.full(len(good), np.nan)
+    values[good] = arrow.to_numpy(
+        arrow.blanked(texts, arrow.from_numpy(~single_sign)).cast("float64"), np.nan
+    )
+    return words.spread(values, np.nan), words.spread(np.isnan(values), False)
+
+
+def _has_points(cells: Cells) -> bool:
+    return cells.is_text and arrow.holds_any(cells.text, ".")
+
+
+def may_match(texts: arrow.Array, pattern: str) -> bool:
+    """False if none of a thousand texts spread over the array matches: then few can."""
+    spread = np.arange(0, len(texts), len(texts) // 1000 + 1)
+    return bool(arrow.matches(texts.take(arrow.from_numpy(spread)), pattern).any())

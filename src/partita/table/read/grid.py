@@ -1,0 +1,174 @@
+"""Finding the table in a grid of texts: past titles, blank rows and totals, with its header."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from partita.errors import InputError
+from partita.table import arrow
+from partita.table.columns import DEFAULT_NA
+from partita.table.infer.dates import DATE_LIKE
+from partita.table.infer.numbers import NUMBER
+from partita.table.options import ReadOptions
+
+Row = Sequence[str]
+
+_TOTAL = re.compile(r"(?i)(grand )?totals?:?|sum:?|summe|gesamt")
+_FOOTNOTE = re.compile(r"(?i)(sources?|notes?):.*|[*©].* .*|(generated|exported) (on|by|at) .*")
+
+
+def filled(row: Row) -> list[str]:
+    return [text for cell in row if (text := cell.strip())]
+
+
+def usual_width(rows: Sequence[Row]) -> int:
+    """The commonest number of cells; among equals, that of the earliest row with several."""
+    widths = Counter(len(row) for row in rows if filled(row))
+    return max(widths, key=lambda width: (widths[width], width > 1), default=1)
+
+
+def find_table(rows: Sequence[Row], options: ReadOptions) -> tuple[int, bool]:
+    """The index of the table's first row among these rows, and whether it is a header.
+
+    Rows above are passed over only if they cannot be data: a lone text, or anything before a
+    row that is plainly a header. Whatever else is there counts as the start of the table.
+    """
+    width = usual_width(rows)
+    markers = {"", *(DEFAULT_NA if options.na is None else options.na)}
+    candidates = [i for i, row in enumerate(rows) if filled(row)]
+    body = [row for row in rows if len(row) == width and filled(row)]
+    span = max(len(filled(row)) for row in body)
+    full = [i for i in candidates if len(rows[i]) == width and 2 * len(filled(rows[i])) > span]
+    start = candidates[0]
+    if span == 2 and len(rows[start]) == 2 and not rows[start][0].strip():
+        full = [start]  # the header that pandas gives one column and its index
+    if full[0] != start and _is_preamble(rows[: full[0]], rows[full[0] :], markers, options.header):
+        start = full[0]
+    if options.header is not None:
+        return start, options.header
+    below = [row for row in rows[start + 1 :] if len(row) == len(rows[start])]
+    return start, _vote(rows[start], below, markers) is not False
+
+
+def _is_preamble(
+    rows: Sequence[Row], table: Sequence[Row], markers: set[str], header: bool | None
+) -> bool:
+    first, width = table[0], len(table[0])
+    above = [row for row in rows if filled(row)]
+    texts = [filled(row)[0] for row in above]
+    below = [row for row in table[1:] if len(row) == width]
+    named = header is not False and _vote(first, below, markers)
+    narrow = all(len(row) < width for row in above)
+    if named or (header and narrow) or all(text[0] in "#%" for text in texts):
+        return True
+    if any(len(filled(row)) > 1 for row in above) or is_value(texts).any():
+        return False
+    if named is None or not filled(rows[-1]):
+        return True
+    # Lone texts stand right above data.
+    if narrow:
+        return width > 2 or header is False  # else one column, whose texts hold the separator?
+    return bool(is_value(first[:1])[0]) and all(row[0] for row in above)
+
+
+def is_value(texts: Sequence[str]) -> np.ndarray:
+    """True for each number or date."""
+    return arrow.matches(arrow.texts(texts), f"{NUMBER}|{DATE_LIKE}")
+
+
+def _vote(first: Row, below: Sequence[Row], markers: set[str]) -> bool | None:
+    """Whether ``first`` is a header for the rows below it; None if nothing tells."""
+    grid = np.array([[cell.strip() for cell in row] for row in [first, *below[:50]]], object)
+    present = np.array([cell not in markers for cell in grid.flat]).reshape(grid.shape)
+    values = is_value(grid.ravel().tolist()).reshape(grid.shape)
+    numeric = 2 * values[1:].sum(axis=0) > present[1:].sum(axis=0) if below else values[0]
+    words, numbers = numeric & present[0] & ~values[0], numeric & values[0]
+    if numbers.any() and _are_headings(grid[:, numbers].tolist()):
+        return True
+    if words.any() and words.sum() >= numbers.sum():
+        return True
+    # Below a header, no column holds its name again.
+    texts = np.flatnonzero(~numeric & present[0]).tolist()
+    recurring = sum(any(row[j].strip() == grid[0, j] for row in below) for j in texts)
+    if not numbers.any():
+        return False if recurring >= 2 and 2 * recurring > len(texts) else None
+    repetitive = any(0 < 4 * len(set(grid[1:, j])) <= len(grid) - 1 for j in texts)
+    if words.any() or (repetitive and not recurring and len(below) < 150):
+        raise InputError(
+            f"cannot tell whether the row that starts {', '.join(first[:4])[:60]!r} names the "
+            "columns or is data; say which with --header or --no-header"
+        )
+    return False
+
+
+def _are_headings(grid: list[list[str]]) -> bool:
+    """Whether the first row's numbers head their columns: 0, 1, 2; years; dates; wavelengths."""
+    first, rest = grid[0], [cell for row in grid[1:] for cell in row]
+    if len(first) >= 3 and first == [str(i) for i in range(len(first))]:
+        return True
+    if len(first) < 2 or len(set(first)) < len(first) or not rest:
+        return False
+    for form in (r"(19|20)\d\d", DATE_LIKE):
+        if arrow.matches(arrow.texts(first), form).all():
+            return bool(arrow.matches(arrow.texts(rest), form).mean() < 0.2)
+    if not all(cell.isdecimal() and len(cell) < 10 for cell in first):
+        return False
+    steps = {int(b) - int(a) for a, b in pairwise(first)}
+    fractions = 2 * sum(not cell.lstrip("-").isdecimal() for cell in rest) > len(rest)
+    return fractions and len(steps) == 1 and (len(first) >= 4 or first[:2] == ["0", "1"])
+
+
+def to_block(rows: Sequence[Sequence[str | None]], width: int) -> pa.Table:
+    columns = zip(*rows, strict=True) if rows else [()] * width
+    return pa.Table.from_arrays([arrow.texts(cells) for cells in columns], names=[""] * width)
+
+
+def without_blank_rows(block: pa.Table) -> pa.Table:
+    """Drop rows of bare separators. With one column, such a row is a missing cell and stays."""
+    if block.num_columns == 1:
+        return block
+    blank = np.arange(len(block))
+    for column in block.columns:
+        cells = column if len(blank) == len(block) else column.take(arrow.from_numpy(blank))
+        blank = blank[arrow.to_numpy(pc.binary_length(pc.utf8_ltrim_whitespace(cells))) == 0]
+        if not len(blank):
+            return block
+    kept = np.ones(len(block), bool)
+    kept[blank] = False
+    return block.filter(arrow.from_numpy(kept))
+
+
+def without_footer(block: pa.Table, notes: dict[str, str]) -> pa.Table:
+    """Drop a row of totals, or a footnote, from the end of the table's last block."""
+    while len(block) > 2 and block.num_columns > 1:
+        label, *rest = filled([column[-1].as_py() for column in block.columns]) or [""]
+        if not (_TOTAL if rest else _FOOTNOTE).fullmatch(label):
+            break
+        labels = next(column for column in block.columns if column[-1].as_py().strip() == label)
+        if not is_value(rest).all() or labels.index(labels[-1]).as_py() < len(block) - 1:
+            break
+        notes[label] = f"The row {label[:40]!r} below the table was not read as data."
+        block = block[:-1]
+    return block
+
+
+def opening_notes(titles: Sequence[Row], has_header: bool) -> dict[str, str]:
+    notes = {}
+    if titles := [row for row in titles if filled(row)]:
+        count = f"{len(titles)} rows" if len(titles) > 1 else "1 row"
+        notes["titles"] = f"Skipped {count} above the table, from {filled(titles[0])[0][:40]!r}."
+    if not has_header:
+        notes["header"] = (
+            "The first row is read as data and the columns are called x1, x2 and so on; "
+            "if it holds their names, use --header."
+        )
+    return notes
+
+
+def blank_note(count: int) -> dict[str, str]:
+    return {"blank": f"Skipped {count:,} blank row{'s' * (count > 1)}."} if count else {}

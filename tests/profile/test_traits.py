@@ -1,0 +1,33 @@
+import numpy as np
+
+from partita import Dataset, as_table
+from partita.concepts import describe
+from partita.profile import Profile, traits
+
+
+def typical(table, labels, rules=None):
+    profile = Profile(Dataset.of(table), labels, labels.max() + 1)
+    said = [rule.columns for rule in rules] if rules else [()] * profile.k
+    return [list(map(str, each)) for each in traits(profile, said)]
+
+
+def test_typical_adds_what_the_rule_does_not_say(shop):
+    table, labels = shop
+    gold = np.mean(table.column("card").values[labels == 0] == 0)
+    assert typical(table, labels)[0][:2] == ["region = west (100%)", f"card = gold ({gold:.0%})"]
+    phrases = typical(table, labels, [d.rule for d in describe(table, labels)])
+    assert phrases[0][0].startswith("card = gold")
+    assert phrases[2][0].startswith("visits is high (median ")
+
+
+def test_nothing_is_typical_of_random_groups(shop):
+    assert typical(shop[0], np.random.default_rng(5).integers(3, size=600)) == [[], [], []]
+
+
+def test_typical_dates_and_gaps():
+    days = np.datetime64("2021-03-01") + np.arange(42)
+    table = as_table({"day": days, "x": [None] * 21 + [0.5, 1.5, 2.5] * 7})
+    assert typical(table, np.arange(42) // 21) == [
+        ["day is early (median 2021-03-11)", "x is missing (100%)"],
+        ["day is late (median 2021-04-01)"],
+    ]
