@@ -41,14 +41,7 @@ class EvolutionarySOM(MatrixEstimator):
         The most generations. None allows 100, and fewer where each one is costly.
     patience : int
         Stop after this many generations without a gain.
-    max_clusters : int
-        The largest k that "auto" tries.
-    k_criterion : str or function
-        The criterion by which "auto" chooses.
-    random_state : int, generator or None
-        The seed.
-    n_threads : int or None
-        None uses every CPU available, or ``OMP_NUM_THREADS``.
+    {shared}
 
     Attributes
     ----------
@@ -111,7 +104,8 @@ class EvolutionarySOM(MatrixEstimator):
     def sweep(self, X: np.ndarray, ks: range) -> Iterator[tuple[int, np.ndarray]]:
         """Labels for each k from the search's first founder, each grown from the last."""
         with BlockPool(self.n_threads) as pool:
-            for k, centers in self._evolution(pool).sweep(as_rows(X, self._spherical), ks):
+            search = self._evolution(pool)
+            for k, centers in search.sweep(search.distinct(as_rows(X, self._spherical)), ks):
                 yield k, nearest(X, centers, pool)
 
     def renumber(self, order: np.ndarray) -> None:

@@ -12,7 +12,7 @@ from partita.engines.kmeans.blocks import Blocks, InMemory, Resummed, Stream, as
 from partita.engines.kmeans.distributed import Distributed, by_rows, is_dask_array
 from partita.engines.kmeans.driver import iterate
 from partita.engines.kmeans.fitting import Solution, fit_by_search, fit_from
-from partita.engines.kmeans.search import CenterSearch, Coreset, coreset_size, weighted_sum
+from partita.engines.kmeans.search import CenterSearch, coreset_size, weighted_sum
 from partita.engines.kmeans.trimming import reach_of
 from partita.errors import InputError
 from partita.kernels import BlockPool, Rows, as_weights, distances, nearest, squared_errors
@@ -45,14 +45,7 @@ class KMeans(MatrixEstimator):
         The share of rows, the farthest from any centre, to leave at -1. Try 0.01 to 0.1.
     relocate : bool
         Move centres out of local optima. False gives the classic algorithm.
-    max_clusters : int
-        The largest k that "auto" tries.
-    k_criterion : str or function
-        The criterion by which "auto" chooses.
-    random_state : int, generator or None
-        The seed.
-    n_threads : int or None
-        None uses every CPU available, or ``OMP_NUM_THREADS``.
+    {shared}
 
     Attributes
     ----------
@@ -127,7 +120,7 @@ class KMeans(MatrixEstimator):
             search, data = self._search(pool), InMemory(rows, self._spherical, pool)
             start = self._centers
             if isinstance(self.init, str):
-                summary = Coreset(rows, search.seed, pool).draw(coreset_size(self._k, rows.d))
+                summary = search.distinct(rows, coreset_size(self._k, rows.d))
                 start = search.best(summary, self._k, start if len(start) == self._k else None)
             fit = fit_from(data, start, search.max_iter, self.tol, 0)
         self._keep(fit._replace(reach=self._reach), dtype, complete=False)
@@ -160,7 +153,8 @@ class KMeans(MatrixEstimator):
             yield from refits(Recipe.of(self), X, ks)
             return
         with BlockPool(self.n_threads) as pool:
-            for k, centers in self._search(pool).sweep(as_rows(X, self._spherical), ks):
+            search = self._search(pool)
+            for k, centers in search.sweep(search.distinct(as_rows(X, self._spherical)), ks):
                 yield k, nearest(X, centers, pool)
 
     def predict(self, X: Any) -> np.ndarray:

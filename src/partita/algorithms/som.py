@@ -40,14 +40,7 @@ class SOM(MatrixEstimator):
     radius : float
         The neighbourhood's standard deviation in the last epoch, in units. Try 1 for a
         smoother map that fits the rows less closely.
-    max_clusters : int
-        The largest k that "auto" tries.
-    k_criterion : str or function
-        The criterion by which "auto" chooses.
-    random_state : int, generator or None
-        The seed.
-    n_threads : int or None
-        None uses every CPU available, or ``OMP_NUM_THREADS``.
+    {shared}
 
     Attributes
     ----------
@@ -114,11 +107,8 @@ class SOM(MatrixEstimator):
             partition = self._train(X, X[:SAMPLE_ROWS], lattice, seed, pool)[1]
             winners, (means, hits) = partition.labels, partition.sums.means()
             used = Rows(means[hits > 0], hits[hits > 0])
-            if used.n >= ks[0]:
-                for k, centers in zip(
-                    ks, CenterSearch(pool, seed).growing(used, ks[0]), strict=False
-                ):
-                    yield k, nearest(means, centers, pool)[winners]
+            for k, centers in CenterSearch(pool, seed).sweep(used, ks):
+                yield k, nearest(means, centers, pool)[winners]
 
     def predict(self, X: Any) -> np.ndarray:
         """The label of each row's nearest unit."""

@@ -73,14 +73,11 @@ def _finish(result: Any, as_json: bool, report: str | None) -> None:
 )
 @options.k
 @options.settings
-@options.ignore
-@options.truth
-@options.schema
-@options.scale
+@options.columns
 @options.seed
 @click.option("--trace", is_flag=True, help="Print the algorithm's steps, for small inputs.")
 @options.as_json
-@options.out()
+@options.out
 @click.option("--model", metavar="FILE", help="Save the model, for 'partita predict'.")
 @options.report
 @options.plugin
@@ -121,7 +118,7 @@ def cluster(
 @partita.command()
 @click.argument("model")
 @options.file
-@options.out()
+@options.out
 @options.as_json
 @options.plugin
 @options.reading
@@ -153,10 +150,7 @@ def predict(model: str, file: str, out: str | None, as_json: bool, **reading: An
 @partita.command()
 @options.file
 @click.option("--labels", required=True, metavar="COL", help="The column to explain.")
-@options.ignore
-@options.truth
-@options.schema
-@options.scale
+@options.columns
 @options.as_json
 @options.report
 @options.plugin
@@ -188,10 +182,7 @@ def explain(file: str, labels: str, as_json: bool, report: str | None, **reading
 )
 @options.k
 @options.settings
-@options.ignore
-@options.truth
-@options.schema
-@options.scale
+@options.columns
 @options.seed
 @options.as_json
 @options.plugin
@@ -216,7 +207,7 @@ def compare(file: str, as_json: bool, settings: dict[str, Any], **arguments: Any
 @options.truth
 @options.seed
 @options.as_json
-@options.out()
+@options.out
 @options.reading
 def combine(file: str, as_json: bool, out: str | None, **arguments: Any) -> None:
     """Merge several labellings into one.

@@ -97,6 +97,7 @@ scale = click.option(
     show_default=True,
     help="How numbers are made comparable.",
 )
+columns = _group(ignore, truth, schema, scale)
 seed = click.option(
     "--seed", type=click.IntRange(0, 2**32 - 1), default=0, metavar="N", help="The random seed."
 )
@@ -110,15 +111,9 @@ plugin = click.option(
     expose_value=False,
     help="Run a Python file that registers algorithms or criteria. Repeatable.",
 )
-
-
-def out(required: bool = False) -> Decorator:
-    return click.option(
-        "--out",
-        metavar="FILE",
-        required=required,
-        help="Write the rows with a last column 'cluster', as CSV or Parquet.",
-    )
+out = click.option(
+    "--out", metavar="FILE", help="Write the rows with a last column 'cluster', as CSV or Parquet."
+)
 
 
 #: Each arrives under the name that the reader knows it by.

@@ -163,12 +163,8 @@ class Space:
             row[:] = variable.levels(by_name[variable.column.name])
         return levels.T
 
-    def rule(self, boxes: Iterable[Box]) -> Rule:
-        return Rule(
-            tuple(
-                tuple(self.variables[i].selector(bits) for i, bits in box.items()) for box in boxes
-            )
-        )
-
     def rules(self, clusters: Iterable[Iterable[Box]]) -> RuleSet:
-        return RuleSet(map(self.rule, clusters))
+        def selectors(box: Box) -> tuple[Selector, ...]:
+            return tuple(self.variables[i].selector(bits) for i, bits in box.items())
+
+        return RuleSet(Rule(tuple(map(selectors, boxes))) for boxes in clusters)

@@ -7,7 +7,6 @@ import numpy as np
 from partita.engines.axes import principal_axes
 from partita.kernels import even_steps
 from partita.pipeline import Result
-from partita.table import Table
 
 _MAP_POINTS = 2_000
 
@@ -26,7 +25,7 @@ def projection(result: Result) -> Projection:
     rows, matrix = result.data.scored
     chosen = even_steps(len(rows), _MAP_POINTS)
     rows, matrix = rows[chosen], matrix[chosen].astype(np.float64)
-    table: Table = result.table
+    table = result.table
     if [column.kind for column in table.used] == ["number", "number"] and not result.outliers:
         across, up = table.used
         points = np.column_stack([across.values[rows], up.values[rows]])

@@ -129,12 +129,6 @@ class Table:
         same = [id(c.values) for c in columns] == [id(c.values) for c in self.columns]
         return replace(self, columns=columns, array=self.array if same else None)
 
-    def leave_out(self, names: Iterable[str], reason: str = "ignored") -> Self:
-        """The same table, with these columns kept out of the fit."""
-        out = {self.column(name).name for name in names}
-        columns = (replace(c, left_out=reason) if c.name in out else c for c in self.columns)
-        return self.with_columns(columns)
-
 
 def free_name(name: str, taken: set[str]) -> str:
     """The first of name, name_2, name_3 and so on that is not taken."""

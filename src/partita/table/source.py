@@ -187,12 +187,6 @@ class _TypedSource(Source):
     def read(self, layout: Layout | None = None) -> Table:
         return retype(self._table, self._options, layout)
 
-    def sample(self, rows: int = SAMPLE_ROWS, seed: int = 0) -> Table:
-        return self.read()
-
-    def blocks(self, layout: Layout) -> Iterator[Table]:
-        yield self.read(layout)
-
     def _raw_blocks(self) -> Iterator[Block]:
         raise InputError("a Table does not keep its cells as they came; pass the file or frame")
 

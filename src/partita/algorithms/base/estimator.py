@@ -12,6 +12,15 @@ from partita.contract import KChoice
 from partita.errors import InputError, NotFittedError, unknown
 from partita.kernels import as_matrix
 
+_SHARED = """max_clusters : int
+    The largest k that "auto" tries.
+k_criterion : str or function
+    The criterion by which "auto" chooses.
+random_state : int, generator or None
+    The seed.
+n_threads : int or None
+    None uses every CPU available, or ``OMP_NUM_THREADS``. It changes only the time."""
+
 
 class Estimator:
     """An optional base for algorithms. The constructor only stores its arguments."""
@@ -19,6 +28,10 @@ class Estimator:
     takes: ClassVar[Literal["matrix", "table"]] = "matrix"
     labels_: np.ndarray
     k_choice_: KChoice | None
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        cls.__doc__ = cls.__doc__ and inspect.cleandoc(cls.__doc__).replace("{shared}", _SHARED)
 
     def fit(self, X: Any, y: object = None) -> Self:
         raise NotImplementedError

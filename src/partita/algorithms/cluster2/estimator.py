@@ -50,14 +50,7 @@ class Cluster2(RuleEstimator):
         The rows of the first seeds, from 0. None takes the central rows of a quick clustering.
     schema : dict, path or None
         The kind, order or tree of any column.
-    max_clusters : int
-        The most clusters that "auto" tries.
-    k_criterion : str or function
-        The criterion by which "auto" chooses.
-    random_state : int or None
-        The seed of the quick clustering.
-    n_threads : int or None
-        The most threads for the k-means starts. It changes only the time.
+    {shared}
 
     Attributes
     ----------

@@ -41,14 +41,7 @@ class Consensus(Ensemble, MatrixEstimator):
         as {"algorithm": "kmeans", "n_clusters": 12}. None is 20 k-means fits of assorted sizes.
     scale : "robust", "standard" or "none"
         How a table becomes numbers. Arrays and complete numeric frames are never rescaled.
-    max_clusters : int
-        The largest k that "auto" tries.
-    k_criterion : str or function
-        The criterion by which "auto" chooses.
-    random_state : int, generator or None
-        The seed.
-    n_threads : int or None
-        None uses every CPU available, or ``OMP_NUM_THREADS``.
+    {shared}
 
     Attributes
     ----------

@@ -37,14 +37,7 @@ class RecursiveSOM(Ensemble, MatrixEstimator):
         The share of each cluster's rows, the nearest to its centre, that a level keeps.
     learn_metric : bool
         Measure distance so that the clusters are round. False keeps Euclidean distance.
-    max_clusters : int
-        The largest k that "auto" tries.
-    k_criterion : str or function
-        The criterion by which "auto" chooses.
-    random_state : int, generator or None
-        The seed.
-    n_threads : int or None
-        None uses every CPU available, or ``OMP_NUM_THREADS``.
+    {shared}
 
     Attributes
     ----------

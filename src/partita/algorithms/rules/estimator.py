@@ -38,14 +38,7 @@ class RuleClustering(RuleEstimator):
         The kind, order, tree or weight of any column.
     scale : "robust", "standard" or "none"
         With the last two, the groups are those that lie close together in that scale.
-    max_clusters : int
-        The most clusters that "auto" tries.
-    k_criterion : str or function
-        The criterion by which "auto" chooses.
-    random_state : int or None
-        The seed of the starts.
-    n_threads : int or None
-        The most threads for the k-means starts. It changes only the time.
+    {shared}
 
     Attributes
     ----------

@@ -90,14 +90,10 @@ class CenterSearch:
                 best, lowest = centers, error
         return best
 
-    def distinct(self, X: np.ndarray, size: int | None = None) -> Rows:
+    def distinct(self, X: np.ndarray | Rows, size: int | None = None) -> Rows:
         """The distinct rows in the order of their hashes, with their counts as weights."""
-        return Coreset(Rows(X), self.seed, self.pool).draw(size or len(X))
-
-    def sweep(self, rows: Rows, ks: range) -> Iterator[tuple[int, np.ndarray]]:
-        """Centres for each k in turn, each found by splitting a cluster of the last."""
-        sample = Coreset(rows, self.seed, self.pool).draw(rows.n)
-        return zip(ks, self.growing(sample, ks[0]), strict=False)
+        rows = X if isinstance(X, Rows) else Rows(X)
+        return Coreset(rows, self.seed, self.pool).draw(size or rows.n)
 
     def seeds(self, sample: Rows, k: int, seed: int) -> np.ndarray:
         assert sample.weights is not None
@@ -131,12 +127,12 @@ class CenterSearch:
         relocation.improve(patience, 4 * len(centers) / sample.n)
         return relocation
 
-    def growing(self, sample: Rows, first: int) -> Iterator[np.ndarray]:
-        """Centres for k = first, first + 1, ..., each found by splitting a cluster of the last."""
-        centers = self.seeds(sample, first, self.seed)
-        while len(centers) <= sample.n:
-            relocation = self.improved(sample, centers, self.seed, min(len(centers), 5))
-            yield relocation.centers
+    def sweep(self, sample: Rows, ks: range) -> Iterator[tuple[int, np.ndarray]]:
+        """Centres for each k in turn, each found by splitting a cluster of the last."""
+        centers = self.seeds(sample, min(ks[0], sample.n), self.seed)
+        for k in ks[: max(sample.n + 1 - ks[0], 0)]:
+            relocation = self.improved(sample, centers, self.seed, min(k, 5))
+            yield k, relocation.centers
             centers = relocation.split_neediest()
 
 
