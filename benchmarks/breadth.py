@@ -12,7 +12,7 @@ from benchmarks.harness import duration, heading, isolated, peak_megabytes, row,
 from benchmarks.pipeline import PARTITA, process, write_mixed
 from benchmarks.reading import write_columns, write_many_categories
 
-ALGORITHMS = ["kmeans", "rules", "cluster2", "som", "esom", "rsom", "consensus"]
+ALGORITHMS = ["kmeans", "auto", "mixture", "rules", "cluster2", "som", "esom", "rsom", "consensus"]
 
 
 def write_numbers(path, X):
@@ -56,7 +56,7 @@ def in_python(path, k):
             times[name], result = seconds(lambda name=name: partita.cluster(table, name, k))
         except partita.InputError:  # past one of its stated limits
             times[name] = None
-    times["rules, k auto"] = seconds(lambda: partita.cluster(table))[0]
+    times["no options"] = seconds(lambda: partita.cluster(table))[0]
     times["explain"] = seconds(lambda: partita.explain(table, result.labels).rules)[0]
     times["combine 5"] = seconds(lambda: partita.combine([result.labels] * 5, k))[0]
     times["report"] = seconds(lambda: partita.report.html(result))[0]

@@ -19,7 +19,7 @@ version = partita("--version")
 assert "portable" not in version, version
 assert files("partita").joinpath("py.typed").is_file()
 assert files("partita").joinpath("kernels", "_core.pyi").is_file()
-for name in ["kmeans", "rules", "cluster2", "som", "esom", "rsom", "consensus"]:
+for name in ["auto", "mixture", "kmeans", "rules", "cluster2", "som", "esom", "rsom", "consensus"]:
     options = ["-a", name, "-k", 3, "--truth", "species", "--json"]
     result = json.loads(partita("cluster", PENGUINS, *options))
     assert len(result["labels"]) == 344

@@ -1,4 +1,4 @@
-"""Nearest centres, and what k-means builds on them.
+"""Nearest centres, what k-means builds on them, and the mixture.
 
 One extension, so that its parts inline into each other. Each file below uses only those above
 it. Arguments are trusted as far as their values go, but every shape and index is checked here.
@@ -7,7 +7,7 @@ it. Arguments are trusted as far as their values go, but every shape and index i
 from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBUF_FORMAT, PyBuffer_Release, PyObject_GetBuffer
 from cpython.bytes cimport PyBytes_AsString, PyBytes_FromStringAndSize
 from cpython.exc cimport PyErr_CheckSignals
-from libc.math cimport INFINITY, fabs, frexp, ldexp, log, sqrt, sqrtf
+from libc.math cimport INFINITY, fabs, frexp, ldexp, log, logf, sqrt, sqrtf
 from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t, uintptr_t
 from libc.string cimport memcmp, memcpy, memset, strstr
@@ -32,3 +32,6 @@ include "core/seeding.pxi"
 include "core/hartigan.pxi"
 include "core/relocation.pxi"
 include "core/pairs.pxi"
+include "core/linear.pxi"
+include "core/components.pxi"
+include "core/em.pxi"

@@ -81,7 +81,8 @@ cdef double best_cut(Sides* s, const uint32_t* keys, int32_t* test) noexcept nog
 # to `test`. Each category on the shorter side costs the log of the choices left for it.
 # `pairs` (class, count), `starts` and `rank` are scratch space of n + 1 entries.
 cdef double best_subset(
-    Sides* s, const uint32_t* keys, int32_t* test, uint32_t* pairs, int32_t* starts, int32_t* rank
+    Sides* s, const uint32_t* keys, int32_t* test, uint32_t* pairs, int32_t* starts, int32_t* rank,
+    Py_ssize_t most_listed,
 ) noexcept nogil:
     cdef Py_ssize_t i = 0, first, p, c, group, chosen, step, n_pairs = 0, n_groups = 0
     cdef double best = INFINITY, least, mixed, naming = 0
@@ -99,7 +100,7 @@ cdef double best_subset(
                 s.left[c] = 0
         n_groups += 1
     starts[n_groups] = n_pairs
-    for step in range(min(n_groups - 1, <Py_ssize_t>_MAX_LISTED)):
+    for step in range(min(n_groups - 1, most_listed, <Py_ssize_t>_MAX_LISTED)):
         least, chosen, mixed = INFINITY, 0, s.mixed
         for group in range(n_groups):
             if rank[group] < 0:
@@ -129,6 +130,7 @@ def best_splits(
     const int32_t[::1] classes,
     const int32_t[::1] total,
     const double[::1] xlogx,
+    Py_ssize_t most_listed,
 ):
     """For each of `columns`, the test that says most about the classes of `rows`.
 
@@ -167,7 +169,8 @@ def best_splits(
                 keys, spare = spare, keys
             if nominal[columns[j]]:
                 gains[j] = before - best_subset(
-                    &s, keys, &tests[j, 0], spare, <int32_t*>&scratch[2, 0], <int32_t*>&scratch[3, 0]
+                    &s, keys, &tests[j, 0], spare, <int32_t*>&scratch[2, 0],
+                    <int32_t*>&scratch[3, 0], most_listed,
                 )
             else:
                 gains[j] = before - best_cut(&s, keys, &tests[j, 0])

@@ -3,7 +3,7 @@
 cdef extern from "simd/kernels.h" nogil:
     enum:
         PT_TILE, PT_SEGMENT, PT_DIRECT, PT_GROUP, PT_PAD, PT_CHUNK, PT_SEED_TILE, PT_PANEL
-        PT_ALIGNMENT
+        PT_LANES, PT_ALIGNMENT
 
     ctypedef struct pt_rows:
         const char *data
@@ -24,6 +24,13 @@ cdef extern from "simd/kernels.h" nogil:
         const char *ahead
         const char *ahead_end
 
+    ctypedef struct pt_mixture:
+        ptrdiff_t k, stride, d, c
+        float *offsets
+        float *centers
+        float *weights
+        float *levels
+
     ctypedef struct pt_kernels:
         const char *name
         double (*exact)(const void *, int, const double *, ptrdiff_t) noexcept nogil
@@ -40,6 +47,14 @@ cdef extern from "simd/kernels.h" nogil:
                           ptrdiff_t) noexcept nogil
         void (*distance_sums)(const double *, ptrdiff_t, const double *, ptrdiff_t,
                               double *) noexcept nogil
+        void (*product)(const float *, ptrdiff_t, ptrdiff_t, ptrdiff_t, ptrdiff_t, const float *,
+                        ptrdiff_t, ptrdiff_t, float *) noexcept nogil
+        void (*costs)(const pt_mixture *, const float *, const float *, const int32_t *, float *,
+                      float *) noexcept nogil
+        void (*posteriors)(float *, ptrdiff_t, ptrdiff_t, ptrdiff_t, float *,
+                           float *) noexcept nogil
+        void (*tally)(const pt_mixture *, const float *, const int32_t *, const float *, float *,
+                      float *) noexcept nogil
         pt_rounding (*quantise)(const float *, ptrdiff_t, int, uint8_t *) noexcept nogil
         void (*pack)(const uint8_t *, ptrdiff_t, ptrdiff_t, uint8_t *) noexcept nogil
         void (*screen_bytes)(pt_query *const *, ptrdiff_t, const uint8_t *, ptrdiff_t,

@@ -27,7 +27,8 @@ enum {
     PT_PAD = 16,       /* quantised rows are padded to a multiple of this many columns */
     PT_CHUNK = 128,    /* columns whose products may be summed in 16 bits */
     PT_SEED_TILE = 16, /* rows in a tile of `potentials` */
-    PT_PANEL = 16      /* points in a panel of `distances` and `distance_sums` */
+    PT_PANEL = 16,     /* points in a panel of `distances` and `distance_sums` */
+    PT_LANES = 16      /* `product` and the mixture pad their rows to a multiple of this */
 };
 
 /* A C-contiguous matrix and its frame. */
@@ -55,6 +56,17 @@ typedef struct {
     float *least; /* out: the least of those in each group */
     const char *ahead, *ahead_end; /* in, out: memory needed soon, fetched meanwhile line by line */
 } pt_query;
+
+/* A mixture's components lie across the lanes: each array below has rows of `stride` floats, one
+ * for each of k components. A cost is a negative log-likelihood. */
+typedef struct {
+    ptrdiff_t k, stride;
+    ptrdiff_t d, c; /* the numbers and the categories of a row */
+    float *offsets; /* (1) the cost of a complete row at the centres; huge past k */
+    float *centers; /* (d) the mean of each number's residual */
+    float *weights; /* (d) the cost of a squared unit of distance from it */
+    float *levels;  /* (levels + 1) the cost of each category; the last row is zero */
+} pt_mixture;
 
 typedef struct {
     const char *name;
@@ -97,6 +109,28 @@ typedef struct {
                       double *out, ptrdiff_t stride);
     void (*distance_sums)(const double *panel, ptrdiff_t d, const double *points, ptrdiff_t count,
                           double *sums);
+
+    /* out (rows, columns) += a (rows, inner) times b (inner, columns), adding in the order of
+     * `inner`. a[i, l] is a[i * row_step + l * inner_step]. The rows of b and out are `stride`
+     * floats apart, and are read and written up to the next multiple of PT_LANES. */
+    void (*product)(const float *a, ptrdiff_t row_step, ptrdiff_t inner_step, ptrdiff_t rows,
+                    ptrdiff_t inner, const float *b, ptrdiff_t columns, ptrdiff_t stride,
+                    float *out);
+
+    /* One row's cost in each component, from its residuals and its indices into `levels`.
+     * Unless `scales` is null, it multiplies each squared distance. Those go to `squares` (d). */
+    void (*costs)(const pt_mixture *mixture, const float *residuals, const float *scales,
+                  const int32_t *codes, float *squares, float *out);
+
+    /* For `count` rows of costs, write the least and the sum of exp(least - cost), and replace
+     * the costs by the posterior probabilities. */
+    void (*posteriors)(float *costs, ptrdiff_t count, ptrdiff_t k, ptrdiff_t stride, float *least,
+                       float *totals);
+
+    /* Add one row's posteriors to the rows `codes` of `counts`, and unless `squares` is null,
+     * their products with it to `square_sums`. */
+    void (*tally)(const pt_mixture *mixture, const float *posteriors, const int32_t *codes,
+                  const float *squares, float *counts, float *square_sums);
 
     /* The rest is null on targets that multiply bytes no faster than floats. */
 

@@ -15,13 +15,14 @@ PT_INLINE vi vi_broadcast(const void *address) {
 #include "loops_exact.h"
 #include "loops_floats.h"
 #include "loops_pairs.h"
+#include "loops_mixture.h"
 #ifdef BYTE_ROWS
 #include "loops_bytes.h"
 #endif
 
 const pt_kernels TABLE = {
     NAME, exact, screen_floats, frame_row, magnitudes, accumulate, potentials, distances,
-    distance_sums,
+    distance_sums, product, costs, posteriors, tally,
 #ifdef BYTE_ROWS
     quantise, pack, screen_bytes, rough, within, least,
 #else

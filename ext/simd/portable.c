@@ -42,6 +42,14 @@ LANEWISE(vi, vi_min(vi a, vi b), A < B ? A : B)
 LANEWISE(vi, vi_max(vi a, vi b), A > B ? A : B)
 LANEWISE(vi, vi_if_less(vi a, vi b, vi yes, vi no), A < B ? yes.lane[i] : no.lane[i])
 
+PT_INLINE float vf_sum(vf a) { return (a.lane[0] + a.lane[2]) + (a.lane[1] + a.lane[3]); }
+
+PT_INLINE float vf_least(vf a) {
+    float least = a.lane[0];
+    for (int i = 1; i < FLOATS; i++) least = A < least ? A : least;
+    return least;
+}
+
 PT_INLINE void vi_store(void *to, vi a) { memcpy(to, &a, sizeof a); }
 
 PT_INLINE vi vi_bits(vf a) {

@@ -15,6 +15,8 @@ _EXPORTS = {
     "hookspecs": ["hookimpl"],
     "table": ["Column", "Dataset", "Table", "as_table"],
     "algorithms.base.estimator": ["Estimator"],
+    "algorithms.auto": ["AutoClustering"],
+    "algorithms.mixture": ["Mixture"],
     "algorithms.kmeans": ["KMeans"],
     "algorithms.cluster2": ["Cluster2"],
     "algorithms.rules": ["RuleClustering"],
@@ -31,6 +33,7 @@ __all__ = sorted(_HOMES)
 
 if TYPE_CHECKING:
     from partita import metrics as metrics
+    from partita.algorithms.auto import AutoClustering as AutoClustering
     from partita.algorithms.base.estimator import Estimator as Estimator
     from partita.algorithms.cluster2 import Cluster2 as Cluster2
     from partita.algorithms.consensus import Combiner as Combiner
@@ -38,6 +41,7 @@ if TYPE_CHECKING:
     from partita.algorithms.consensus import combine as combine
     from partita.algorithms.esom import EvolutionarySOM as EvolutionarySOM
     from partita.algorithms.kmeans import KMeans as KMeans
+    from partita.algorithms.mixture import Mixture as Mixture
     from partita.algorithms.rsom import RecursiveSOM as RecursiveSOM
     from partita.algorithms.rules import RuleClustering as RuleClustering
     from partita.algorithms.som import SOM as SOM

@@ -104,6 +104,24 @@ class Renumbers(Protocol):
 
 
 @runtime_checkable
+class Delegates(Protocol):
+    #: The fitted estimator that this one settled on, which takes its place from then on.
+    chosen_: Any
+
+
+@runtime_checkable
+class HasVerdict(Protocol):
+    #: A sentence on whether the clusters are real, and why.
+    verdict_: str
+
+
+@runtime_checkable
+class ComparesDirections(Protocol):
+    #: If true, numbers are not standardised by default, and scores use the cosine.
+    compares_directions: bool
+
+
+@runtime_checkable
 class HasRules(Protocol):
     #: A ``partita.concepts.RuleSet`` whose rules are the clusters.
     rules_: Sequence[Any]

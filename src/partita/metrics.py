@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from partita.checks import choice
 from partita.errors import InputError
 from partita.kernels import (
     BlockPool,
@@ -78,22 +79,29 @@ def accuracy(truth: Any, labels: Any) -> float:
     return (float(graph[match].sum()) - shape[0]) / table.n
 
 
-def silhouette(X: Any, labels: Any, *, n_threads: int | None = None) -> float:
+def silhouette(
+    X: Any, labels: Any, *, metric: str = "euclidean", n_threads: int | None = None
+) -> float:
     """How much nearer rows are to their own cluster than to the next: from -1 to 1.
 
     Exact. Takes time in proportion to the square of the rows, and memory in proportion to them.
     """
-    return float(np.nanmean(silhouette_samples(X, labels, n_threads=n_threads)))
+    return float(np.nanmean(silhouette_samples(X, labels, metric=metric, n_threads=n_threads)))
 
 
-def silhouette_samples(X: Any, labels: Any, *, n_threads: int | None = None) -> np.ndarray:
+def silhouette_samples(
+    X: Any, labels: Any, *, metric: str = "euclidean", n_threads: int | None = None
+) -> np.ndarray:
     """Each row's silhouette: 0 if it is alone in its cluster, NaN if it is in none."""
     X, codes, sizes = _clustered(X, labels)
     order = np.argsort(codes, kind="stable")[len(X) - sizes.sum() :]
     with BlockPool(n_threads) as pool:
         Extent.of(Rows(X), pool)
         rows = Rows(X[order].astype(np.float64, copy=False))
-        own, other = cluster_distances(rows, codes[order], len(sizes), pool)
+        if choice("metric", metric, ("euclidean", "cosine")) == "cosine":
+            own, other = _cosine_distances(directions(rows.X), codes[order], sizes)
+        else:
+            own, other = cluster_distances(rows, codes[order], len(sizes), pool)
     values = np.full(len(X), np.nan)
     values[order] = _contrast(own, other, sizes[codes[order]] > 1)
     return values
@@ -139,6 +147,22 @@ def davies_bouldin(X: Any, labels: Any, *, n_threads: int | None = None) -> floa
         apart[apart == 0] = np.inf
         worst.append(((spreads[start : start + 256, None] + spreads) / apart).max(axis=1))
     return float(np.concatenate(worst).mean())
+
+
+def directions(X: np.ndarray) -> np.ndarray:
+    """The rows at unit length; one of zeros stays."""
+    lengths = np.linalg.norm(X, axis=1, keepdims=True)
+    return X / np.where(lengths, lengths, 1)
+
+
+def _cosine_distances(
+    X: np.ndarray, codes: np.ndarray, sizes: np.ndarray
+) -> tuple[np.ndarray, ...]:
+    """Each row's mean distance from its own cluster and from the next, by way of their means."""
+    apart = 1 - np.einsum("nd,kd->nk", X, group_means(X, codes, len(sizes))[0])
+    cells, others = (np.arange(len(X)), codes), (sizes[codes] - 1).clip(1)
+    own, apart[cells] = apart[cells] * sizes[codes] / others, np.inf
+    return own, apart.min(axis=1)
 
 
 def _contrast(own: np.ndarray, other: np.ndarray, counted: np.ndarray) -> np.ndarray:

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     import numpy as np
 
 BUILT_IN = "partita"
-DEFAULT_ALGORITHM = "rules"
+DEFAULT_ALGORITHM = "auto"
 MAX_LABEL = 10_000_000
 #: What the pipeline offers every algorithm; one whose constructor lacks them does without.
 SHARED_PARAMETERS = ("n_clusters", "random_state", "n_threads", "scale")

@@ -33,7 +33,7 @@ def test_help_imports_no_heavy_library():
 
 
 def test_json_has_the_documented_shape(cli, penguins):
-    found = cli("cluster", penguins, "-k", 3, "--truth", "species", "--json").json
+    found = cli("cluster", penguins, "-a", "rules", "-k", 3, "--truth", "species", "--json").json
     assert (found["algorithm"], found["k"], found["rows"]) == ("rules", 3, 344)
     columns = {column["name"]: column for column in found["columns"]}
     assert columns["sex"] == {"name": "sex", "kind": "category", "used": True, "missing": 11}

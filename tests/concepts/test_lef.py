@@ -77,10 +77,10 @@ def test_fit_is_near_the_information_in_the_labels_and_a_stray_row_adds_little()
     side = np.arange(2000) % 2
     x = rng.normal(size=2000)
     x[0] = 1e9
-    features = Evidence(as_table({"a": side, "b": 1 - side, "x": x})).features
-    assert features.information(side) == pytest.approx(2 * np.log(2), abs=0.06)
-    assert features.information(rng.integers(2, size=2000)) < 0.02
-    assert features.information((x < 1e8).astype(int)) < 0.2
+    sample = Evidence(as_table({"a": side, "b": 1 - side, "x": x})).mixture
+    assert sample.information(side[sample.index]) == pytest.approx(2 * np.log(2), abs=0.06)
+    assert sample.information(rng.integers(2, size=2000)) < 0.02
+    assert sample.information((x < 1e8).astype(int)[sample.index]) < 0.2
 
 
 def test_a_tolerance_lets_the_next_criterion_decide(batch, plugin):

@@ -22,6 +22,7 @@ from partita.pipeline.model import VERSION
 MODELS = Path(__file__).with_name("models")
 PENGUINS = Path(__file__).resolve().parents[2] / "examples" / "penguins.csv"
 BUILT_IN = [name for name, each in registry.algorithms().items() if each.source == "partita"]
+STORED = [name for name in BUILT_IN if name != "auto"]  # which is saved as what it chose
 SAVED = sorted(MODELS.glob("*.json"))
 SCHEMA = {
     "island": {"kind": "structured", "tree": {"east": ["Dream", "Torgersen"]}},
@@ -49,7 +50,7 @@ def test_predict_gives_the_training_labels(cli, algorithm):
 
 
 def test_every_algorithm_has_a_saved_model():
-    assert {f"{name}-v{VERSION}" for name in BUILT_IN} <= {path.stem for path in SAVED}
+    assert {f"{name}-v{VERSION}" for name in STORED} <= {path.stem for path in SAVED}
 
 
 @pytest.mark.parametrize("path", SAVED, ids=lambda path: path.stem)
@@ -129,7 +130,7 @@ def test_any_damage_is_refused_or_harmless(scratch, path, data):
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     registry.load_plugin(PENGUINS.with_name("bands.py"))
-    for name in [*BUILT_IN, "bands"]:
+    for name in [*STORED, "bands"]:
         if not (path := MODELS / f"{name}-v{VERSION}.json").exists():
             partita.cluster(PENGUINS, name, 3, truth="species", schema=SCHEMA).save(path)
             labels = digits(partita.load(path).predict(PENGUINS))

@@ -104,7 +104,7 @@ def test_bad_arguments_are_refused(penguins, arguments):
 def test_the_progress_callback_hears_of_the_work_and_can_stop_it(penguins):
     stages = []
     partita.cluster(penguins, progress=lambda stage, done, total: stages.append(stage))
-    assert {"reading", "fitting rules"} <= set(stages)
+    assert {"reading", "fitting auto", "finding groups"} <= set(stages)
     with pytest.raises(ZeroDivisionError):
         partita.cluster(penguins, progress=lambda *event: 1 / 0)
 

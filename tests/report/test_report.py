@@ -91,7 +91,7 @@ def test_columns_that_differ_most_come_first():
         "exact": np.array(["a", "b"])[labels],
     }
     columns = partita.explain(table, labels).statistics.columns
-    ranked = [each.column for each in sorted(columns, key=lambda each: -each.association)]
+    ranked = [each.column for each in sorted(columns, key=lambda each: -each.importance)]
     assert [column.name for column in ranked] == ["exact", "weak", "noise"]
 
 

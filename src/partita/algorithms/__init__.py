@@ -7,6 +7,8 @@ from partita.hookspecs import hookimpl
 
 @hookimpl
 def partita_algorithms(register: Callable[..., None]) -> None:
+    register("auto", "partita.algorithms.auto:AutoClustering")
+    register("mixture", "partita.algorithms.mixture:Mixture")
     register("kmeans", "partita.algorithms.kmeans:KMeans")
     register("cluster2", "partita.algorithms.cluster2:Cluster2")
     register("rules", "partita.algorithms.rules:RuleClustering")

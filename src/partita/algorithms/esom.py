@@ -105,7 +105,9 @@ class EvolutionarySOM(MatrixEstimator):
         """Labels for each k from the search's first founder, each grown from the last."""
         with BlockPool(self.n_threads) as pool:
             search = self._evolution(pool)
-            for k, centers in search.sweep(search.distinct(as_rows(X, self._spherical)), ks):
+            for k, centers in search.sweep(
+                search.distinct(as_rows(X, self.compares_directions)), ks
+            ):
                 yield k, nearest(X, centers, pool)
 
     def renumber(self, order: np.ndarray) -> None:
@@ -114,13 +116,13 @@ class EvolutionarySOM(MatrixEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         """Each row's winning centre."""
-        rows = as_rows(self._predict_input(X), self._spherical)
+        rows = as_rows(self._predict_input(X), self.compares_directions)
         return _winners(rows, self.cluster_centers_, self.n_threads)
 
     def score(self, X: Any, y: object = None) -> float:
         """The objective on these rows; negated for "sse", so that higher is better."""
         labels, X = self.predict(X), self._predict_input(X)
-        if self._spherical:
+        if self.compares_directions:
             return float(np.einsum("nd,nd->", X, self.cluster_centers_[labels]))
         return -float(squared_errors(X, self.cluster_centers_, labels, self.n_threads).sum())
 
@@ -147,7 +149,7 @@ class EvolutionarySOM(MatrixEstimator):
         self.n_clusters_, self.n_features_in_ = centers.shape
 
     @property
-    def _spherical(self) -> bool:
+    def compares_directions(self) -> bool:
         return choice("objective", self.objective, OBJECTIVES) == "dot"
 
     def _evolution(self, pool: BlockPool) -> Evolution:
@@ -155,7 +157,7 @@ class EvolutionarySOM(MatrixEstimator):
         return Evolution(
             pool,
             seed_of(self.random_state),
-            spherical=self._spherical,
+            spherical=self.compares_directions,
             population=None if size is None else whole("population", size, 2, MAX_POPULATION),
             max_epochs=None if epochs is None else whole("max_epochs", epochs, 1, MAX_EPOCHS),
             patience=whole("patience", self.patience, 1),

@@ -111,13 +111,13 @@ class KMeans(MatrixEstimator):
             self._centers, self._masses, self._reach = X[:0].astype(float), np.empty(0), np.inf
             self.k_choice_ = None
         weights = as_weights(sample_weight, len(X))
-        batch = as_rows(X, self._spherical, weights)
+        batch = as_rows(X, self.compares_directions, weights)
         if self._reach < np.inf:
             batch = self._trimmed_batch(batch)
         weights = np.ones(len(X)) if batch.weights is None else batch.weights
         rows = Rows(np.concatenate([batch.X, self._centers]), np.append(weights, self._masses))
         with BlockPool(self.n_threads) as pool:
-            search, data = self._search(pool), InMemory(rows, self._spherical, pool)
+            search, data = self._search(pool), InMemory(rows, self.compares_directions, pool)
             start = self._centers
             if isinstance(self.init, str):
                 summary = search.distinct(rows, coreset_size(self._k, rows.d))
@@ -133,9 +133,9 @@ class KMeans(MatrixEstimator):
         Afterwards there is no ``labels_``: call ``predict`` on each block.
         """
         self._check_fitted()
-        k, squared = len(self._centers), self.inertia_ * (2 if self._spherical else 1)
+        k, squared = len(self._centers), self.inertia_ * (2 if self.compares_directions else 1)
         with BlockPool(self.n_threads) as pool:
-            stream = Stream(blocks, self.cluster_centers_, self._spherical, pool)
+            stream = Stream(blocks, self.cluster_centers_, self.compares_directions, pool)
             passes = min(self._search(pool).max_iter, STREAM_PASSES)
             variance = k * squared / self._masses.sum()
             fit = self._fit_blocks(
@@ -154,20 +154,22 @@ class KMeans(MatrixEstimator):
             return
         with BlockPool(self.n_threads) as pool:
             search = self._search(pool)
-            for k, centers in search.sweep(search.distinct(as_rows(X, self._spherical)), ks):
+            for k, centers in search.sweep(
+                search.distinct(as_rows(X, self.compares_directions)), ks
+            ):
                 yield k, nearest(X, centers, pool)
 
     def predict(self, X: Any) -> np.ndarray:
         """The nearest centre of each row, or -1 past the distance at which ``trim`` cut."""
         if is_dask_array(X):
             return self._predict_distributed(X)
-        return self._labels(as_rows(self._predict_input(X), self._spherical))
+        return self._labels(as_rows(self._predict_input(X), self.compares_directions))
 
     def transform(self, X: Any) -> np.ndarray:
         """Each row's distance to every centre: Euclidean, or one less the cosine."""
-        rows = as_rows(self._predict_input(X), self._spherical)
+        rows = as_rows(self._predict_input(X), self.compares_directions)
         result = distances(rows.X, self.cluster_centers_, self.n_threads)
-        if self._spherical:
+        if self.compares_directions:
             result *= result / 2
             if rows.weights is not None:
                 result[rows.weights == 0] = 1
@@ -211,7 +213,7 @@ class KMeans(MatrixEstimator):
         self._k = len(centers)
 
     @property
-    def _spherical(self) -> bool:
+    def compares_directions(self) -> bool:
         return self.metric == "cosine"
 
     def _search(self, pool: BlockPool) -> CenterSearch:
@@ -227,7 +229,7 @@ class KMeans(MatrixEstimator):
             1 if self.n_init == "auto" else whole("n_init", self.n_init, 1, 100_000),
             named and choice("init", self.init, ("k-means++", "random")) == "k-means++",
             flag("relocate", self.relocate),
-            self._spherical,
+            self.compares_directions,
         )
 
     def _given_start(self, n: int, dtype: np.dtype) -> np.ndarray:
@@ -237,22 +239,22 @@ class KMeans(MatrixEstimator):
         self.k_choice_, self._k = None, whole("the length of init", len(start), 1, MAX_CLUSTERS)
         if self._k > n:
             raise InputError(f"cannot make {self._k} clusters of {n} rows (n_samples={n})")
-        return as_rows(start, self._spherical).X
+        return as_rows(start, self.compares_directions).X
 
     def _fit_rows(
         self, X: np.ndarray, weights: np.ndarray | None, search: CenterSearch
     ) -> Solution:
-        rows = as_rows(X, self._spherical, weights)
+        rows = as_rows(X, self.compares_directions, weights)
         if rows.weights is not None and not rows.weights.any():
             raise InputError("every row is all zeros, which has no direction for the cosine")
-        data = InMemory(rows, self._spherical, search.pool)
+        data = InMemory(rows, self.compares_directions, search.pool)
         if isinstance(self.init, str):
             self._k = self._resolve_k(rows.X, rows.weights)
             fit = fit_by_search(data, self._k, search, self.tol, self.trim)
         else:
             start = self._given_start(len(X), X.dtype)
             fit = fit_from(data, start, search.max_iter, self.tol, self.trim)
-        if self._spherical and rows.weights is not None and fit.labels is not None:
+        if self.compares_directions and rows.weights is not None and fit.labels is not None:
             fit.labels[~rows.X.any(axis=1)] = -1
         return fit
 
@@ -273,7 +275,7 @@ class KMeans(MatrixEstimator):
     def _fit_distributed(self, X: Any, sample_weight: Any, search: CenterSearch) -> Self:
         if sample_weight is not None:
             raise InputError("sample_weight cannot be used with a Dask array")
-        blocks = Distributed(X, self._spherical, self.n_threads)
+        blocks = Distributed(X, self.compares_directions, self.n_threads)
         dtype, reach = np.dtype(np.float32 if blocks.single else np.float64), np.inf
         self.n_features_in_ = X.shape[1]
         if isinstance(self.init, str) or self.trim:
@@ -314,11 +316,11 @@ class KMeans(MatrixEstimator):
         return labels
 
     def _labels_and_inertia(self, X: np.ndarray, sample_weight: Any) -> tuple[np.ndarray, float]:
-        rows = as_rows(X, self._spherical)
+        rows = as_rows(X, self.compares_directions)
         labels = self._labels(rows)
         errors = squared_errors(rows.X, self.cluster_centers_, labels, self.n_threads)
         total = weighted_sum(errors, as_weights(sample_weight, rows.n))
-        return labels, total / (2 if self._spherical else 1)
+        return labels, total / (2 if self.compares_directions else 1)
 
     def _keep(self, fit: Solution, dtype: np.dtype, complete: bool = True) -> Self:
         if complete:
@@ -326,7 +328,7 @@ class KMeans(MatrixEstimator):
             warn_if_fewer(int(np.count_nonzero(fit.masses)), self._k, cause)
         self._centers, self._masses, self._reach = fit.centers, fit.masses, fit.reach
         self.cluster_centers_, self.n_clusters_ = fit.centers.astype(dtype), len(fit.centers)
-        self.inertia_, self.n_iter_ = fit.error / (2 if self._spherical else 1), fit.steps
+        self.inertia_, self.n_iter_ = fit.error / (2 if self.compares_directions else 1), fit.steps
         if fit.labels is not None:
             self.labels_ = fit.labels
         return self

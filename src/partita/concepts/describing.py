@@ -1,6 +1,8 @@
 """Rules that describe a labelling made elsewhere."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache, reduce
+from operator import and_
 
 import numpy as np
 
@@ -8,14 +10,16 @@ from partita import events
 from partita.concepts.imitation import imitate
 from partita.concepts.matching import Complex, Matcher
 from partita.concepts.phrasing import phrase
-from partita.concepts.rules import Rule
-from partita.concepts.splits import RankedTable
+from partita.concepts.rules import Rule, RuleSet
+from partita.concepts.selectors import Selector, Values
+from partita.concepts.splits import MOST_LISTED, RankedTable
 from partita.errors import InputError
 from partita.table import Dataset, Table
 
 MAX_CLUSTERS = 10_000
 _MAX_SHORTENED = 256  # more rules than anyone reads keep every test, to save time
-_WORTH = 0.005  # of F1: what a test or an alternative must add to stay in a description
+# Of F1: what a test must add to stay in a description, and what each beyond a few must add too.
+_WORTH, _FEW_TESTS, _WORTH_BEYOND = 0.005, 4, 0.04
 # Precision and coverage are counted on this many rows × selectors, and on no fewer rows than this.
 _MEASURED_CELLS, _MEASURED_ROWS = 100_000_000, 100_000
 
@@ -42,7 +46,7 @@ class Description(Rule):
     __repr__ = __str__
 
 
-def describe(table: Table, labels: np.ndarray) -> list[Description]:
+def describe(table: Table, labels: np.ndarray, most_listed: int = MOST_LISTED) -> list[Description]:
     """A short rule for each label from 0 to the largest. Rows labelled -1 are in no cluster.
 
     The rules are learnt from a sample of a large table. Unlike those of a rule clustering they
@@ -56,7 +60,7 @@ def describe(table: Table, labels: np.ndarray) -> list[Description]:
     table = Dataset.of(table)
     rows = table.sample(table.sample_size(k), labels)
     sample, target = table.take(rows), np.where(labels[rows] < 0, k, labels[rows])
-    data = RankedTable(sample, table)
+    data = RankedTable(sample, table, most_listed)
     tree = imitate(data, target, np.arange(len(data.columns)), 2 * len(np.unique(target)) + 2)
     rules, predicted = phrase(tree, k + 1)
     rules, _ = rules.fitted_to(sample)
@@ -75,6 +79,31 @@ def describe(table: Table, labels: np.ndarray) -> list[Description]:
     return [_measured(rule, matcher, labels == label) for label, rule in enumerate(shortened)]
 
 
+def contrast(table: Table, sides: np.ndarray) -> list[Description]:
+    """For rows labelled 0 or 1, the one test that best tells them apart, as each side's rule."""
+    data = RankedTable(table, table)
+    rules = phrase(imitate(data, sides, np.arange(len(data.columns)), 2), 2)[0].fitted_to(table)[0]
+    matcher = Matcher(table)
+    rules = RuleSet(
+        Rule(tuple(tuple(_among_rows(test, table) for test in c) for c in rule.alternatives))
+        for rule in rules
+    )
+    return [_measured(rule, matcher, sides == side) for side, rule in enumerate(rules)]
+
+
+def _among_rows(test: Selector, table: Table) -> Selector:
+    """The test without the categories that none of these rows has."""
+    column = table.column(test.column)
+    if not isinstance(test, Values) or column.ordered or column.tree:
+        return test
+    held = [column.categories[code] for code in np.unique(column.values[~column.missing])]
+    values = tuple(name for name in test.values if name in held)
+    if not 0 < len(values) <= len(test.named):
+        return test
+    spellings = tuple(text for name in values for text in column.spelled(name))
+    return Values(test.column, values, test.missing, "in", values, spellings)
+
+
 def _measured(rule: Rule, matcher: Matcher, members: np.ndarray) -> Description:
     covered = matcher.covered(rule.alternatives)
     hits, n_covered, size = (
@@ -85,38 +114,65 @@ def _measured(rule: Rule, matcher: Matcher, members: np.ndarray) -> Description:
 
 def _shortened(rule: Rule, matcher: Matcher, members: np.ndarray) -> Rule:
     """The rule less the tests and alternatives that add least, while it stays about as good."""
-    passing = {s: _bitset(matcher.passing(s)) for complex_ in rule.alternatives for s in complex_}
+    passing = cache(lambda selector: _bitset(matcher.passing(selector)))
     wanted, everyone = _bitset(members), (1 << len(members)) - 1
 
-    def score(alternatives: tuple[Complex, ...]) -> float:
+    def f1(alternatives: tuple[Complex, ...]) -> float:
         covered = 0
         for complex_ in alternatives:
-            rows = everyone
-            for selector in complex_:
-                rows &= passing[selector]
-            covered |= rows
-        return 2 * (covered & wanted).bit_count() / (covered.bit_count() + wanted.bit_count())
+            covered |= reduce(and_, map(passing, complex_), everyone)
+        return 2 * (covered & wanted).bit_count() / (covered.bit_count() + wanted.bit_count() or 1)
 
-    current = rule.alternatives
-    while simpler := _simpler(current):
-        best = max(simpler, key=score)
-        if score(best) < score(current) * (1 - _WORTH):
+    def merit(alternatives: tuple[Complex, ...]) -> float:
+        length = _length(alternatives)
+        cost = _WORTH * length + _WORTH_BEYOND * max(length - _FEW_TESTS, 0)
+        return f1(alternatives) - cost * whole
+
+    path, whole = [rule.alternatives], f1(rule.alternatives)
+    while simpler := _simpler(path[-1]):
+        path.append(max(simpler, key=merit))
+        if merit(path[-1]) < merit(path[-2]) and _length(path[-1]) < _FEW_TESTS:
             break
-        current = best
-    return Rule(current)
+    return Rule(max(path, key=merit))
+
+
+def _length(alternatives: tuple[Complex, ...]) -> float:
+    """In tests, of which "or missing" is half a one."""
+    return sum(1 + _allows_gaps(test) / 2 for complex_ in alternatives for test in complex_)
+
+
+def _allows_gaps(test: Selector) -> bool:
+    return test.missing and (not isinstance(test, Values) or bool(test.values))
 
 
 def _simpler(alternatives: tuple[Complex, ...]) -> list[tuple[Complex, ...]]:
-    """Every way to drop one alternative or one test, short of leaving none."""
+    """Every way to drop an alternative, a test or an "or missing", or to join two alternatives."""
     found = []
     for i, complex_ in enumerate(alternatives):
         before, after = alternatives[:i], alternatives[i + 1 :]
-        if len(alternatives) > 1:
-            found.append(before + after)
-        if len(complex_) > 1:
-            shorter = (complex_[:j] + complex_[j + 1 :] for j in range(len(complex_)))
-            found += [(*before, tests, *after) for tests in shorter]
+        found += [before + after] * (len(alternatives) > 1)
+        for j, test in enumerate(complex_):
+            options = [()] * (len(complex_) > 1) + [(replace(test, missing=False),)] * _allows_gaps(
+                test
+            )
+            found += [(*before, complex_[:j] + new + complex_[j + 1 :], *after) for new in options]
+        for j, other in enumerate(after):
+            if union := _joined(complex_, other):
+                found.append((*before, union, *after[:j], *after[j + 1 :]))
     return found
+
+
+def _joined(one: Complex, other: Complex) -> Complex | None:
+    """As one, if the two differ only in the categories that they list for one column."""
+    match [t for t in one if t not in other], [t for t in other if t not in one]:
+        case [Values(relation="in") as a], [Values(relation="in") as b] if a.column == b.column:
+            values, named, spellings = (
+                tuple(dict.fromkeys(getattr(a, part) + getattr(b, part)))
+                for part in ("values", "named", "spellings")
+            )
+            both = Values(a.column, values, a.missing or b.missing, "in", named, spellings)
+            return tuple(both if test == a else test for test in one)
+    return None
 
 
 def _bitset(flags: np.ndarray) -> int:

@@ -7,9 +7,10 @@ import numpy as np
 
 from partita.concepts.space import Space, Variable
 from partita.concepts.thresholds import round_cut
-from partita.engines.mixture.features import Features
+from partita.engines.mixture import Sample
+from partita.engines.mixture.columns import Columns
 from partita.kernels import bitsets
-from partita.table.columns import Column, Table
+from partita.table import Column, Dataset, Table
 
 #: A number or date with more distinct values than this is cut into as many intervals.
 MAX_LEVELS = 10
@@ -18,15 +19,17 @@ MAX_LEVELS = 10
 class Evidence:
     """``table`` holds the rows. They are a sample of ``whole``, if that is given.
 
-    ``k`` is the most clusters that a candidate will have.
+    ``columns`` say how the mixture sees them, if that is settled.
     """
 
-    def __init__(self, table: Table, whole: Table | None = None, k: int = 2) -> None:
-        self.table, self.whole, self._k = table, whole or table, k
+    def __init__(
+        self, table: Table, whole: Table | None = None, columns: Columns | None = None
+    ) -> None:
+        self.table, self.whole, self._columns = table, whole or table, columns
 
     @cached_property
-    def features(self) -> Features:
-        return Features(self.table, self._k)
+    def mixture(self) -> Sample:
+        return Sample(Dataset.of(self.table), 2, self._columns)
 
     @cached_property
     def space(self) -> Space:

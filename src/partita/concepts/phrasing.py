@@ -16,19 +16,20 @@ from partita.concepts.thresholds import round_cut
 from partita.concepts.tree import Rows, Tree
 
 _LEEWAY = 0.05  # the share of its smaller side that a threshold may pass to reach a round value
+_SHARING = 0.005  # the share of the rows that two thresholds on a column must put right to differ
 
 
 def phrase(tree: Tree, n_labels: int) -> tuple[RuleSet, np.ndarray]:
     """A rule for each label, and the labels that those rules give the tree's rows."""
     present = np.bincount(tree.predict(), minlength=n_labels) > 0
     for leeway in _LEEWAY, 0:  # none, if moving the thresholds would leave a cluster no rows
-        polished, cuts = tree.copy(), {}
+        polished, cuts = tree.copy(), dict[int, float]()
         for node, rows in polished.walk():
-            if (
-                node in polished.splits
-                and (cut := _polish(polished, node, rows, leeway)) is not None
-            ):
-                cuts[node] = cut
+            if node in polished.splits:
+                column = polished.splits[node][0].column
+                used = [cut for n, cut in cuts.items() if polished.splits[n][0].column == column]
+                if (cut := _polish(polished, node, rows, leeway, used)) is not None:
+                    cuts[node] = cut
         labels = polished.predict()
         if np.bincount(labels, minlength=n_labels)[present].all():
             break
@@ -40,8 +41,11 @@ def phrase(tree: Tree, n_labels: int) -> tuple[RuleSet, np.ndarray]:
     return regions.space.rules(map(_without_covered, clusters)), labels
 
 
-def _polish(tree: Tree, node: int, rows: Rows, leeway: float) -> float | None:
-    """Settle what the rows leave open in a node's test. Returns its threshold, if it has one."""
+def _polish(tree: Tree, node: int, rows: Rows, leeway: float, used: list[float]) -> float | None:
+    """Settle what the rows leave open in a node's test. Returns its threshold, if it has one.
+
+    ``used`` are the thresholds that other nodes have on the same column.
+    """
     data, (split, left, right) = tree.data, tree.splits[node]
     ranks, values = data.ranks[split.column][rows], data.values[split.column]
     goes_left = data.goes_left(split, rows)
@@ -61,9 +65,29 @@ def _polish(tree: Tree, node: int, rows: Rows, leeway: float) -> float | None:
     if column.kind != "category" and below < len(values):
         spread, date = float(values[-1]) - float(values[0]), column.kind == "date"
         cut = round_cut(values[below - 1], values[above - 1], spread, date)
-        rank = int(values.astype(np.float64).searchsorted(cut, "left" if date else "right"))
+        cuts = [cut, *dict.fromkeys(used if leeway else ())]
+        places = values.astype(np.float64).searchsorted(cuts, "left" if date else "right").tolist()
+        cut, rank = cuts[chosen := _shared(tree, node, rows[ranks > 0], places)], places[chosen]
     tree.set_split(node, Split(split.column, rank, bool(missing_left)), left, right)
     return cut
+
+
+def _shared(tree: Tree, node: int, rows: Rows, cuts: list[int]) -> int:
+    """The index of a cut after the first, which is the node's own, that serves as well; else 0."""
+    if len(cuts) == 1:
+        return 0
+    ranks, preference = (
+        tree.data.ranks[tree.splits[node][0].column][rows],
+        tree.preference(node, rows),
+    )
+    served = np.array([preference[ranks <= cut].sum() for cut in cuts])
+    wanting = [np.count_nonzero(preference == side) for side in (1, -1)]
+    # Up to chance, or few rows both of the table and of the smaller side.
+    allowed = max(
+        np.sqrt(wanting[0] - served[0]), min(_SHARING * len(tree.target), min(wanting) / 8)
+    )
+    best = 1 + int(served[1:].argmax())
+    return best if served[0] - served[best] <= allowed else 0
 
 
 def _tied_range(tree: Tree, node: int, rows: Rows, leeway: float) -> tuple[int, int]:

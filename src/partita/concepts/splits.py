@@ -7,6 +7,9 @@ import numpy as np
 from partita.kernels import splits
 from partita.table.columns import Table
 
+#: The most categories that one test names, if the rule is to be read at a glance.
+MOST_LISTED = 8
+
 
 @dataclass(frozen=True, eq=False)
 class Split:
@@ -30,8 +33,8 @@ class RankedTable:
     The rows are a sample of ``whole``.
     """
 
-    def __init__(self, table: Table, whole: Table) -> None:
-        self.columns = table.used
+    def __init__(self, table: Table, whole: Table, most_listed: int = MOST_LISTED) -> None:
+        self.columns, self.most_listed = table.used, most_listed
         #: For each column, whether a cell of the whole table is missing.
         self.gaps = [bool(column.missing.any()) for column in whole.used]
         self.ranks = np.zeros((len(self.columns), len(table)), np.uint16)
@@ -68,7 +71,7 @@ class RankedTable:
         classes = (np.cumsum(total > 0, dtype=np.int32) - 1).take(classes)
         total = total[total > 0].astype(np.int32)
         gains, tests = splits.best_splits(
-            self.ranks, self.nominal, columns, rows, classes, total, self._xlogx
+            self.ranks, self.nominal, columns, rows, classes, total, self._xlogx, self.most_listed
         )
         order = np.argsort(-gains.round(6), kind="stable")[:count]
         return [(gains[i], self._split(columns[i], tests[i])) for i in order if gains[i] > -np.inf]

@@ -51,5 +51,5 @@ def balance(candidates: Candidates) -> np.ndarray:
 
 def fit(candidates: Candidates) -> list[float]:
     """How much a row's cluster tells about its cells, in nats a row."""
-    features = candidates.evidence.features
-    return [features.information(labels + 1) for labels in candidates.labels]
+    sample = candidates.evidence.mixture
+    return [sample.information(labels[sample.index]) for labels in candidates.labels]

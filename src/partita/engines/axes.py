@@ -1,9 +1,11 @@
 """Principal axes, with the same bits on any number of threads.
 
-Products use ``einsum``, which adds in one order; BLAS's order depends on its threads.
+Products add in one order; that of BLAS depends on its threads.
 """
 
 import numpy as np
+
+from partita.kernels import product
 
 SPARE_AXES, POWER_STEPS = 8, 3
 
@@ -21,14 +23,17 @@ def principal_axes(
     if points.shape[1] > 2 * (count + SPARE_AXES):
         basis = rng.standard_normal((count + SPARE_AXES, points.shape[1]))
         for _ in range(POWER_STEPS):
-            scores = np.einsum("nd,rd->nr", points, basis)
-            basis = _orthonormal(np.einsum("nr,nd->rd", scores, points))
-        points = np.einsum("nd,rd->nr", points, basis)
-    energies, vectors = np.linalg.eigh(np.einsum("na,nb->ab", points, points))
-    kept = np.flatnonzero(energies > 1e-12 * energies[-1])[::-1][:count]
+            basis = _orthonormal(_times(points.T, _times(points, basis.T)).T.astype(float, "C"))
+        points = _times(points, basis.T)
+    energies, vectors = np.linalg.eigh(_times(points.T, points).astype(float))
+    kept = np.flatnonzero(energies > 1e-12 ** (points.itemsize / 8) * energies[-1])[::-1][:count]
     axes = vectors.T[kept] if basis is None else np.einsum("ar,ad->rd", vectors[:, kept], basis)
     axes *= np.sign(axes[np.arange(len(axes)), np.abs(axes).argmax(axis=1)])[:, None]
     return axes, scale * np.sqrt(energies[kept] / len(points))
+
+
+def _times(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return product(a, b) if a.dtype == np.float32 else np.einsum("ij,jk->ik", a, b)
 
 
 def _orthonormal(vectors: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 
 from partita import registry
 from partita.checks import parsed
-from partita.contract import PredictsProbabilities, Saves
+from partita.contract import Delegates, PredictsProbabilities, Saves
 from partita.engines.codebook import Codebook
 from partita.engines.recipe import Recipe
 from partita.errors import InputError
@@ -33,7 +33,9 @@ class Predictor:
         """The predictor, and the labels of the rows that it was fitted to."""
         algorithm, estimator = recipe.algorithm, recipe.build()
         labels = algorithm.fit(estimator, input_for(algorithm, data))
-        return cls(algorithm.name, recipe, estimator), labels
+        if isinstance(estimator, Delegates):
+            recipe = Recipe.of(estimator := estimator.chosen_)
+        return cls(recipe.algorithm.name, recipe, estimator), labels
 
     @property
     def takes_matrix(self) -> bool:

@@ -6,17 +6,23 @@ from partita.kernels import _scale as scaling
 from partita.kernels import _splits as splits
 from partita.kernels import _votes as votes
 from partita.kernels._core import (
+    EM,
     Assignment,
     Grid,
     Lloyd,
+    MixedRows,
     Partition,
     Relocation,
     Rows,
+    Scorer,
     Sums,
+    TrainingRows,
     available_kernels,
     cluster_distances,
     kernel_name,
+    product,
     seed_rows,
+    whitener,
 )
 from partita.kernels.dispatch import honour_environment, use_kernel
 from partita.kernels.matrix import LARGEST, Extent, as_matrix, as_weights

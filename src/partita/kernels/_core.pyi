@@ -92,6 +92,44 @@ class Relocation:
     def exchanged(self, sweeps: int) -> np.ndarray: ...
     def split_neediest(self) -> np.ndarray: ...
 
+class MixedRows:
+    n: int
+    d: int
+    c: int
+    n_levels: int
+    numbers: np.ndarray
+    missing: np.ndarray
+    codes: np.ndarray
+    def __init__(self, numbers: np.ndarray, codes: np.ndarray, n_levels: int) -> None: ...
+
+class TrainingRows(MixedRows):
+    def __init__(
+        self,
+        numbers: np.ndarray,
+        codes: np.ndarray,
+        sizes: list[int],
+        strata: list[int],
+        floors: list[float],
+        emphasis: list[float],
+        correlated: bool,
+    ) -> None: ...
+
+class Scorer:
+    k: int
+    parameters: tuple[np.ndarray, ...]
+    def __init__(self, parameters: tuple[np.ndarray, ...]) -> None: ...
+    def costs_of(self, rows: MixedRows) -> np.ndarray: ...
+
+class EM(Scorer):
+    likelihood: float
+    n_parameters: float
+    def __init__(
+        self, rows: TrainingRows, labels: np.ndarray, k: int, selecting: bool = True
+    ) -> None: ...
+    def run(self, steps: int, tolerance: float = 2e-4) -> EM: ...
+
+def product(a: np.ndarray, b: np.ndarray) -> np.ndarray: ...
+def whitener(covariance: np.ndarray) -> np.ndarray: ...
 def seed_rows(rows: Rows, k: int, seed: int, pool: BlockPool | None = None) -> list[int]: ...
 def pair_distances(rows: Rows, points: np.ndarray, pool: BlockPool | None = None) -> np.ndarray: ...
 def cluster_distances(

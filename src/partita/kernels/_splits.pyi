@@ -10,5 +10,6 @@ def best_splits(
     classes: np.ndarray,
     total: np.ndarray,
     xlogx: np.ndarray,
+    most_listed: int,
 ) -> tuple[np.ndarray, np.ndarray]: ...
 def descend(ranks: np.ndarray, nodes: np.ndarray, start: int, rows: np.ndarray) -> np.ndarray: ...

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from partita import events, registry
-from partita.contract import ChoosesK, KChoice, Predicts, Refines, Renumbers
+from partita.contract import ChoosesK, ComparesDirections, KChoice, Predicts, Refines, Renumbers
 from partita.engines.codebook import by_size, renumbered
 from partita.engines.predictor import Predictor, input_for
 from partita.engines.recipe import Recipe
 from partita.errors import InputError, warn
 from partita.pipeline.input import Input, split_options
-from partita.pipeline.model import by_means, counted
+from partita.pipeline.model import by_means, counted, labels_of
 from partita.pipeline.outliers import OutlierWatch
 from partita.pipeline.result import Result, cluster_sizes
 from partita.table import Dataset
@@ -46,7 +46,7 @@ def cluster(
     truth : name of a column, or one label for each row
         Kept out of the fit; the result is scored against it.
     scale : "robust", "standard" or "none"
-        How numbers are made comparable. "robust" lets no single cell dominate.
+        How numbers are made comparable. "robust" evens out skew and lets no single cell dominate.
     seed : int
         The same table and seed give the same result.
     progress : callable
@@ -94,10 +94,12 @@ class Job:
             self.search = {key: settings.pop(key) for key in keys}
             settings["n_clusters"] = 2
         self.recipe = replace(recipe, parameters=settings)
-        self.recipe.build()  # a mistyped parameter shows now, not after the reading
+        trial = self.recipe.build()  # a mistyped parameter shows now, not after the reading
+        self.by_cosine = isinstance(trial, ComparesDirections) and trial.compares_directions
 
     def run(self, data: Input) -> Result:
         data.table.usable()
+        data = data.for_cosine() if self.by_cosine else data
         algorithm, recipe = self.recipe.algorithm, self.recipe.defaulting(n_threads=data.n_threads)
         if algorithm.takes == "table" and "scale" in algorithm.parameters:
             recipe = recipe.defaulting(scale=data.scale)
@@ -106,8 +108,10 @@ class Job:
         k = recipe.parameters.get("n_clusters")
         if "n_clusters" in algorithm.parameters and isinstance(k, int) and k > data.n_rows:
             raise InputError(f"cannot make {k:,} clusters of {data.n_rows:,} rows")
-        rows = data.table
-        if algorithm.takes == "matrix":  # so that the result does not hold on to the matrix
+        rows, blank = data.table, data.table.blank
+        if blank is not None:
+            rows = rows.take(np.flatnonzero(~blank))
+        elif algorithm.takes == "matrix":  # so that the result does not hold on to the matrix
             rows = Dataset.encoded(rows, rows, data.n_threads)
 
         choice = None
@@ -121,6 +125,7 @@ class Job:
         if choice is None and isinstance(predictor.estimator, ChoosesK):
             choice = predictor.estimator.k_choice_
         del rows
+        labels = data.table.spread(labels, -1)
         if data.streamed:
             return self._streamed(data, labels, predictor, choice)
         return Result(data, labels, self.arguments, predictor, choice)
@@ -129,7 +134,7 @@ class Job:
         self, data: Input, sample_labels: np.ndarray, predictor: Predictor, choice: KChoice | None
     ) -> Result:
         """Carry a fit on the sample over to the whole file."""
-        algorithm, estimator = self.recipe.algorithm, predictor.estimator
+        algorithm, estimator = (predictor.recipe or self.recipe).algorithm, predictor.estimator
         fitted_k, refines = sample_labels.max() + 1, isinstance(estimator, Refines)
         notes = [
             f"The file is large: a sample of {len(data.table):,} rows gave the "
@@ -144,10 +149,12 @@ class Job:
         labels, start = np.empty(data.n_rows, np.int32), 0
         watch = OutlierWatch(data.table)
         for block in counted(data.blocks(), data.n_rows):
-            labels[start : start + len(block)] = predictor.labels(block)
+            labels[start : start + len(block)] = labels_of(predictor, block)
             watch.scan(block, start)
             start += len(block)
-        sample_labels = predictor.labels(Dataset.encoded(data.table, data.table, data.n_threads))
+        sample_labels = labels_of(
+            predictor, Dataset.encoded(data.table, data.table, data.n_threads)
+        )
         if isinstance(estimator, Renumbers) and self.recipe.parameters.get("n_clusters"):
             sizes = np.zeros(max(labels.max() + 1, fitted_k))
             found = cluster_sizes(labels)

@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
@@ -11,6 +12,7 @@ import numpy as np
 
 from partita.checks import choice
 from partita.errors import InputError
+from partita.metrics import directions
 from partita.table import SCALES, Column, Dataset, Layout, ReadOptions, Source, open_source
 from partita.table.write.paths import check_outputs
 
@@ -53,6 +55,8 @@ class Labelling:
 
 class Input:
     """A source and ``table``: all of its rows, or a sample of a file too large to hold."""
+
+    by_cosine = False
 
     def __init__(
         self,
@@ -106,7 +110,20 @@ class Input:
         """The rows of ``table`` that criteria and maps are computed on, and their matrix."""
         size = min(_SCORED_ROWS, math.isqrt(int(_SCORED_WORK / len(self.table.used))))
         rows = self.table.sample(size)
-        return rows, self.table.take(rows).matrix
+        matrix = self.table.take(rows).matrix
+        return rows, directions(matrix) if self.by_cosine else matrix
+
+    def for_cosine(self) -> "Input":
+        """Standardising would turn the rows, so by default plain numbers stay as they are."""
+        other = copy(self)
+        vars(other).pop("scored", None)
+        other.by_cosine = True
+        if self.scale == "robust" and all(column.kind == "number" for column in self.table.used):
+            other.scale, other.table = (
+                "none",
+                Dataset.of(self.table, "none", n_threads=self.n_threads),
+            )
+        return other
 
     def check_output(self, path: str | os.PathLike[str]) -> None:
         check_outputs([path], [self.source.path, self.options.get("schema")])

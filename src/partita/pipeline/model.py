@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import msgspec
 import numpy as np
@@ -17,8 +17,11 @@ from partita.engines.predictor import Predictor
 from partita.errors import InputError, PluginError, warn
 from partita.table import Dataset, Encoder, Layout, Source, Table, atomic_write, open_source
 
+if TYPE_CHECKING:
+    from partita.engines.mixture.hierarchy import Level
+
 FORMAT = "partita-model"
-VERSION = 1
+VERSION = 2
 MAX_BYTES = 1 << 30
 
 
@@ -33,6 +36,10 @@ class Model:
     #: None for an algorithm that takes the table.
     encoder: Encoder | None
     n_threads: int | None = None
+    #: What turns the predictor's labels into broader or finer ones.
+    level: "Level | None" = None
+    #: Whether a row with no cell at all gets a cluster, as in format version 1.
+    labels_blank_rows: bool = False
 
     def __repr__(self) -> str:
         return f"Model(algorithm={self.algorithm!r}, k={self.k})"
@@ -45,7 +52,7 @@ class Model:
     @property
     def rules(self) -> Any:
         """The rules that are the clusters; None unless the algorithm is rule-based."""
-        return rules_of(self.estimator)
+        return None if self.level else rules_of(self.estimator)
 
     def predict(self, table: Any, **options: Any) -> np.ndarray:
         """The cluster of each row of a file, frame or array, or -1 for a row in none.
@@ -56,8 +63,17 @@ class Model:
 
     def predict_proba(self, table: Any, **options: Any) -> np.ndarray:
         """Rows x clusters: the chance that each row belongs to each, if the algorithm says."""
-        blocks = self._blocks(open_source(table, **options))
-        return np.concatenate([self.predictor.probabilities(block) for block in blocks])
+        parts = []
+        for block in self._blocks(open_source(table, **options)):
+            parts.append(self.predictor.probabilities(block))
+            if self.level:
+                parts[-1] = self.level.probabilities(parts[-1], block, self.n_threads)
+        return np.concatenate(parts)
+
+    def labels(self, data: Dataset) -> np.ndarray:
+        predictor = self.predictor
+        labels = predictor.labels(data) if self.labels_blank_rows else labels_of(predictor, data)
+        return self.level.labels(labels, data, self.n_threads) if self.level else labels
 
     def label(self, source: Source) -> np.ndarray:
         """``predict`` for a source that is open already."""
@@ -65,7 +81,7 @@ class Model:
             warn(f"this model of {self.algorithm!r} labels each row by the nearest cluster mean")
         parts, notes = [], dict[str, None]()
         for block in self._blocks(source):
-            parts.append(self.predictor.labels(block))
+            parts.append(self.labels(block))
             notes |= dict.fromkeys(block.notes)
         for note in notes:
             warn(note)
@@ -97,12 +113,20 @@ class Model:
             "layout": self.layout.to_json(),
             "encoder": self.encoder and self.encoder.to_json(),
             **fitted,
+            **({"level": self.level.to_json()} if self.level else {}),
+            **({"labels_blank_rows": True} if self.labels_blank_rows else {}),
         }
         # One line for each part: easy to look into, without a line for every number.
         lines = (f' "{key}": {json.dumps(part, allow_nan=False)}' for key, part in document.items())
         content = ("{\n" + ",\n".join(lines) + "\n}\n").encode()
         with atomic_write(path) as file:
             file.write(content)
+
+
+def labels_of(predictor: Predictor, data: Dataset) -> np.ndarray:
+    """The predictor's labels, but -1 for a row with no cell at all."""
+    labels = predictor.labels(data)
+    return labels if data.blank is None else np.where(data.blank, np.int32(-1), labels)
 
 
 def rules_of(estimator: Any) -> Any:
@@ -137,6 +161,8 @@ class _Saved(msgspec.Struct):
     layout: Any
     encoder: Any = None
     means: dict[str, Any] | None = None
+    level: dict[str, Any] | None = None
+    labels_blank_rows: bool = False
 
 
 def load(
@@ -198,9 +224,16 @@ def _from_json(document: dict[str, Any], given: type | None, n_threads: int | No
     predictor = Predictor.from_json(saved.algorithm, document, width, n_threads, given)
     if predictor.takes_matrix != (encoder is not None):
         raise InputError(f"its encoder does not suit the algorithm {saved.algorithm!r}")
-    model = Model(saved.algorithm, saved.k, layout, predictor, encoder, n_threads)
+    level, blank_rows = None, saved.labels_blank_rows or saved.version == 1
+    if saved.level is not None:
+        from partita.engines.mixture.hierarchy import Level
+
+        level = Level.from_json(saved.level, Table(layout.columns, 0))
+    model = Model(
+        saved.algorithm, saved.k, layout, predictor, encoder, n_threads, level, blank_rows
+    )
     # Each part has checked itself. Labelling one row checks that they belong together.
-    predictor.labels(model.dataset(_one_row(layout)))
+    model.labels(model.dataset(_one_row(layout)))
     return model
 
 

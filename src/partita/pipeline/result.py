@@ -4,7 +4,7 @@ import numbers
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +12,8 @@ import numpy as np
 
 import partita
 from partita import contract, events
+from partita.checks import whole
+from partita.engines.codebook import by_size, renumbered
 from partita.engines.predictor import Predictor
 from partita.errors import warn
 from partita.pipeline.input import Input
@@ -22,8 +24,12 @@ from partita.table import Dataset, OutlyingCell, outlying_cells
 
 if TYPE_CHECKING:
     from partita.concepts import Rule
+    from partita.engines.mixture.hierarchy import Hierarchy, Level
+    from partita.pipeline.nesting import Node
     from partita.profile import Profile
     from partita.profile.columns import Center
+
+MAX_LEVEL, _MOST_NESTED = 256, 30
 
 
 @dataclass(frozen=True)
@@ -75,18 +81,40 @@ class Result:
         names: Sequence[str] = (),
         notes: Sequence[str] = (),
         described: bool = True,
+        origin: "tuple[Result, Level] | None" = None,
     ) -> None:
         self.data, self.labels, self.arguments = data, labels, arguments
-        self.algorithm: str = arguments["algorithm"]
-        self._predictor = predictor or Predictor(self.algorithm)
+        self._predictor = predictor or Predictor(arguments["algorithm"])
+        #: What defines the clusters, which under "auto" is the mixture or the rules.
+        self.algorithm = self._predictor.name
         self.estimator, self.k_choice, self._names = self._predictor.estimator, k_choice, names
         #: False where the columns are labellings that were merged, and so describe nothing.
         self.described = described
-        self.notes = (*data.table.notes, *notes)
+        self._root: Result | None = origin[0] if origin else None
+        self._level: Level | None = origin[1] if origin else None
+        #: The estimator, if what it says of its own clusters holds for these.
+        self._own = None if origin else self.estimator
+        self._notes = notes
         self._table_labels = labels if table_labels is None else table_labels
         self.sizes = cluster_sizes(labels)
         self.k = len(self.sizes)
         self.unassigned = len(labels) - sum(self.sizes.values())
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        blank = 0 if self.table.blank is None else int(self.table.blank.sum())
+        rows = (
+            "Some rows have"
+            if self.data.streamed
+            else f"{blank:,} row{'s have' if blank > 1 else ' has'}"
+        )
+        told = [f"{rows} every used cell missing, and so the label -1."] * bool(blank)
+        return (*self.table.notes, *told, *self._notes)
+
+    @property
+    def verdict(self) -> str | None:
+        """Whether the clusters are real, and why, if the algorithm says."""
+        return self._own.verdict_ or None if isinstance(self._own, contract.HasVerdict) else None
 
     @property
     def table(self) -> Dataset:
@@ -96,7 +124,7 @@ class Result:
     @property
     def rule_based(self) -> bool:
         """Whether the rules are the clusters, as opposed to describing them."""
-        return rules_of(self.estimator) is not None
+        return rules_of(self._own) is not None
 
     @cached_property
     def codes(self) -> np.ndarray:
@@ -116,7 +144,8 @@ class Result:
         from partita.concepts import Description, describe
 
         events.progress("describing the clusters", 0)
-        found = describe(self.table, self.codes)
+        # Groups made elsewhere may well be long lists of names.
+        found = describe(self.table, self.codes, *[] if self.estimator else [64])
         return found + [Description((), 0.0, 0.0)] * (self.k - len(found))
 
     @cached_property
@@ -149,6 +178,60 @@ class Result:
             for (c, n), f, t, center in parts
         ]
 
+    @cached_property
+    def importance(self) -> dict[str, float]:
+        """From 0 to 1, how well each used column tells the clusters apart; the best first."""
+        found = {each.column.name: each.importance for each in self.statistics.columns}
+        return dict(sorted(found.items(), key=lambda item: -item[1]))
+
+    @cached_property
+    def _hierarchy(self) -> "Hierarchy":
+        from partita.engines.mixture.hierarchy import Hierarchy
+
+        return Hierarchy(self.table, self._table_labels, self.arguments.get("seed", 0))
+
+    @cached_property
+    def nesting(self) -> "Node":
+        """The clusters within broader kinds, and any finer groups within them."""
+        from partita.pipeline.nesting import nesting
+
+        events.progress("nesting the clusters", 0)
+        return nesting(self._hierarchy, {c: n / len(self.labels) for c, n in self.sizes.items()})
+
+    @property
+    def shows_nesting(self) -> bool:
+        return self.verdict is not None and 1 < self.k <= _MOST_NESTED
+
+    def at(self, k: int) -> "Result":
+        """The same rows in k clusters, which merge or divide these. Nothing is fitted again."""
+        if self._root is not None:
+            return self._root.at(k)
+        if whole("k", k, 1, MAX_LEVEL) == self.k:
+            return self
+        level, threads = self._hierarchy.level(k), self.data.n_threads
+        labels, start = np.empty_like(self.labels), 0
+        for block in self.data.blocks():
+            rows = slice(start, start := start + len(block))
+            labels[rows] = level.labels(self.labels[rows], block, threads)
+        order = by_size(np.bincount(labels + 1, minlength=len(level.numbers) + 1)[1:])
+        level, labels = (
+            replace(level, numbers=renumbered(level.numbers, order)),
+            renumbered(labels, order),
+        )
+        own = level.labels(self._table_labels, self.table, threads) if self.data.streamed else None
+        note = f"These clusters {'merge' if k < self.k else 'divide'} the {self.k} that were found."
+        arguments, notes = self.arguments, (*self._notes, note)
+        return Result(
+            self.data,
+            labels,
+            arguments,
+            self._predictor,
+            None,
+            own,
+            notes=notes,
+            origin=(self, level),
+        )
+
     def name(self, label: int) -> str:
         return self._names[label] if self._names else str(label)
 
@@ -156,7 +239,7 @@ class Result:
     def scores(self) -> dict[str, float]:
         """Agreement with the truth, the criteria (on a sample if large), and the method's own."""
         events.progress("scoring", 0)
-        own = self.estimator.scores_ if isinstance(self.estimator, contract.HasScores) else None
+        own = self._own.scores_ if isinstance(self._own, contract.HasScores) else None
         scores = {
             str(name): int(value) if isinstance(value, numbers.Integral) else float(value)
             for name, value in (own.items() if isinstance(own, Mapping) else ())
@@ -174,24 +257,30 @@ class Result:
     @cached_property
     def details(self) -> dict[str, Any]:
         """What is particular to the method, such as a map's U-matrix, as plain values."""
-        if not isinstance(self.estimator, contract.HasDetails):
+        if not isinstance(self._own, contract.HasDetails):
             return {}
         recipe = self._predictor.recipe
         with recipe.algorithm.blamed() if recipe else nullcontext():
-            return plain_items(self.estimator.details())
+            return plain_items(self._own.details())
 
     @cached_property
     def confidence(self) -> np.ndarray | None:
         """How firmly each row sits in its cluster, from 0 to 1, if the method says."""
-        values = np.empty(0)
-        if isinstance(self.estimator, contract.HasConfidence):
-            values = np.asarray(self.estimator.confidence_)
-        elif isinstance(self.estimator, contract.PredictsProbabilities) and not self.data.streamed:
+        values, blank = np.empty(0), self.table.blank
+        if self.data.streamed:
+            return None
+        if isinstance(self._own, contract.HasConfidence):
+            values = np.asarray(self._own.confidence_)
+            if blank is not None and values.shape == (len(blank) - blank.sum(),):
+                values = self.table.spread(values, 0)
+        elif isinstance(self._own, contract.PredictsProbabilities):
             values = self._predictor.probabilities(next(self.data.blocks())).max(axis=1)
         return values if values.shape == self.labels.shape and values.dtype.kind == "f" else None
 
     def _model(self, needed: type) -> Model:
         """With the estimator if that has what is needed, and else with the cluster means."""
+        if self._root is not None:
+            return replace(self._root._model(needed), k=self.k, level=self._level)
         predictor, data = self._predictor, self.data
         if predictor.codebook is None and not isinstance(self.estimator, needed):
             predictor = by_means(predictor, self.table, self._table_labels)
@@ -217,7 +306,7 @@ class Result:
         model = self._model(contract.Saves)
         model.save(path)
         if model.estimator is None:
-            labels = model.predictor.labels(model.dataset(self.table))
+            labels = model.labels(model.dataset(self.table))
             share = int(1000 * np.mean(labels == self._table_labels)) / 1000
             warn(
                 f"{self.algorithm!r} has no state to save: the model labels by nearest cluster "
@@ -249,6 +338,10 @@ class Result:
             ],
             "notes": list(self.notes),
         }
+        if self.described:
+            document["importance"] = self.importance
+        if self.shows_nesting:
+            document |= {"verdict": self.verdict, "nesting": self.nesting.to_json()}
         if self.k_choice is not None:
             curve = {str(k): plain_score(float(value)) for k, value in self.k_choice.curve.items()}
             document["k_choice"] = plain_items(asdict(self.k_choice) | {"curve": curve})

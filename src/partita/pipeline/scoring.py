@@ -1,5 +1,7 @@
 """How good a labelling is: by each registered criterion, and against the true labels."""
 
+import inspect
+
 import numpy as np
 
 from partita import registry
@@ -22,7 +24,11 @@ def criterion_scores(data: Input, labels: np.ndarray) -> dict[str, float]:
     for name, criterion in registry.criteria("partition").items():
         try:
             with criterion.blamed():
-                scores[name] = float(criterion.function(matrix, codes.astype(np.int32)))
+                cosine = (
+                    data.by_cosine and "metric" in inspect.signature(criterion.loaded).parameters
+                )
+                metric = {"metric": "cosine"} if cosine else {}
+                scores[name] = float(criterion.function(matrix, codes.astype(np.int32), **metric))
         except (PluginError, ValueError) as error:
             warn(f"no {name} score: {error}")
     return scores

@@ -65,6 +65,18 @@ class ColumnProfile:
         """The number of missing cells."""
         return np.bincount(self.whole.groups[self.column.missing], minlength=self.whole.k + 1)
 
+    @property
+    def association(self) -> tuple[float, int]:
+        """The share of the column's variation between the clusters, and the cells it has."""
+        raise NotImplementedError
+
+    @property
+    def importance(self) -> float:
+        """The association beyond what random clusters would show."""
+        share, n = self.association
+        chance = (np.count_nonzero(self.whole.sizes) - 1) / max(n - 1, 1)
+        return round(max((share - chance) / (1 - chance), 0.0) if chance < 1 else share, 6)
+
 
 class NumberProfile(ColumnProfile):
     def means(self, skipped: list[int]) -> np.ndarray:
@@ -113,6 +125,12 @@ class NumberProfile(ColumnProfile):
         return cells[np.where(sizes, places, -1)]
 
     @property
+    def median(self) -> float:
+        """Of all the rows."""
+        distinct, counts, ranks, _ = self._ranked
+        return distinct[counts.cumsum().searchsorted((len(ranks) - 1) // 2, "right")]
+
+    @property
     def spread(self) -> float:
         """The range of the middle half of the distinct values."""
         distinct = self._ranked[0]
@@ -135,11 +153,13 @@ class NumberProfile(ColumnProfile):
         return 0.8 - inside / max(len(ranks), 1)
 
     @property
-    def association(self) -> float:
+    def association(self) -> tuple[float, int]:
         """The share of the variance of the ranks that lies between the clusters."""
         counts, n = self._ranked[1], self.sampled.sum()
         total = np.sum(counts * (2 * counts.cumsum() - counts - n) ** 2.0)
-        return float(np.sum(self.sampled * (self.shift * (n - self.sampled)) ** 2) / (total or 1))
+        return float(
+            np.sum(self.sampled * (self.shift * (n - self.sampled)) ** 2) / (total or 1)
+        ), int(n)
 
 
 class CategoryProfile(ColumnProfile):
@@ -173,10 +193,10 @@ class CategoryProfile(ColumnProfile):
         return table
 
     @property
-    def association(self) -> float:
+    def association(self) -> tuple[float, int]:
         """Goodman and Kruskal's tau: how much knowing the cluster helps to guess the category."""
         groups, values, counts = self.cells
         n = counts.sum()
         chance = np.sum(np.bincount(values, counts) ** 2) / max(n, 1)
         matched = np.sum(counts**2.0 / np.bincount(groups, counts)[groups])
-        return float((matched - chance) / (n - chance)) if n > chance else 0.0
+        return float((matched - chance) / (n - chance)) if n > chance else 0.0, int(n)

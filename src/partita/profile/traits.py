@@ -1,7 +1,7 @@
 """What sets each cluster apart from the other rows."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -24,6 +24,7 @@ class Trait:
     values: tuple[float, ...] = ()
     #: The share of the cluster that has the category, or lacks the cell.
     share: float = 0.0
+    figure: Literal["median", "mean"] = "median"
 
     def __str__(self) -> str:
         name, column = plain(self.column.name), self.column
@@ -36,7 +37,7 @@ class Trait:
         if self.kind == "range":
             return f"{name} is mostly {shown}"
         word = {"high": "late", "low": "early"}[self.kind] if column.kind == "date" else self.kind
-        return f"{name} is {word} (median {shown})"
+        return f"{name} is {word} ({self.figure} {shown})"
 
 
 def traits(profile: Profile, said: Sequence[Collection[str]]) -> list[list[Trait]]:
@@ -84,13 +85,16 @@ def _of_gaps(each: ColumnProfile) -> Iterator[tuple[int, Trait]]:
 
 def _of_numbers(each: NumberProfile) -> Iterator[tuple[int, Trait]]:
     sizes, shift, narrowness = each.sampled, each.shift, each.narrowness
-    shifted = _notable(np.abs(shift), sizes, sizes.sum())
+    shifted, means = _notable(np.abs(shift), sizes, sizes.sum()), None
     for code in np.flatnonzero(shifted).tolist():
-        median = (_brief(each.percentiles[code, 3], each),)
-        yield (
-            code,
-            Trait(each.column, "high" if shift[code] > 0 else "low", abs(shift[code]), median),
+        kind: Literal["high", "low"] = "high" if shift[code] > 0 else "low"
+        trait = Trait(
+            each.column, kind, abs(shift[code]), (_brief(each.percentiles[code, 3], each),)
         )
+        if (trait.values[0] - _brief(each.median, each)) * shift[code] <= 0:  # ties hide the shift
+            means = each.means([]) if means is None else means
+            trait = replace(trait, values=(_brief(means[code], each),), figure="mean")
+        yield code, trait
     narrow = ~shifted & (sizes >= 20) & _notable(narrowness, sizes, sizes.sum())
     for code in np.flatnonzero(narrow).tolist():
         ends = tuple(_brief(end, each) for end in each.percentiles[code, [1, 5]])

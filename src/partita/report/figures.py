@@ -52,7 +52,7 @@ def overview(result: Result) -> list[Image]:
 
 
 def distributions(result: Result) -> list[Image]:
-    ranked = sorted(result.statistics.columns, key=lambda each: -each.association)
+    ranked = sorted(result.statistics.columns, key=lambda each: -each.importance)
     columns = [each.column for each in ranked[:MOST_COLUMNS]]
     images = []
     for done, column in enumerate(columns):

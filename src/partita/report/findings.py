@@ -3,11 +3,10 @@
 from itertools import islice
 from typing import Any
 
-from partita.contract import KChoice
 from partita.pipeline import Result
 from partita.pipeline.input import Input
 from partita.pipeline.scoring import TRUTH_SCORES
-from partita.report.wording import count, criterion_name, percent, score
+from partita.report.wording import count, criterion_name, listing, percent, score
 from partita.table import OutlyingCell, Table, format_value
 
 Finding = tuple[str, str]
@@ -37,19 +36,35 @@ def headline(result: Result) -> str:
 
 def quality(result: Result) -> list[Finding]:
     """How far the clusters can be trusted."""
-    scores, found = result.scores, []
-    if (silhouette := scores.get("silhouette", -3)) >= -1:
-        verdict = next(words for lowest, words in _SEPARATION if silhouette >= lowest)
-        scored = len(result.data.scored[0])
-        sample = f", on a sample of {scored:,} rows" if scored < len(result.labels) else ""
-        found.append(("Quality", f"{verdict} (silhouette {silhouette:.2f}{sample})."))
-    found += truth(result.data, scores)
-    found += choice_of_k(result.k_choice)
+    scores = result.scores
+    found = verdict(result) + truth(result.data, scores) + choice_of_k(result)
+    if "rules_agreement" in scores:
+        same = percent(scores["rules_agreement"])
+        found.append(("Rules", f"They only describe: -a rules would put {same} of the rows alike."))
+    if result.described and result.k > 1:
+        telling = [
+            f"{name} {share:.2f}" for name, share in result.importance.items() if share >= 0.05
+        ]
+        found += [("Importance", listing(telling, 6))] * bool(telling)
     if result.unassigned:
         rows = count(result.unassigned, "row")
         why = "No rule covers" if result.rule_based else "No cluster takes"
         found.append(("Unassigned", f"{why} {rows}, labelled -1."))
     return found + ensemble(result.details, result.confidence)
+
+
+def verdict(result: Result) -> list[Finding]:
+    """The algorithm's own, or else that of the search for k, or else by the silhouette."""
+    if result.verdict:
+        return [("Verdict", result.verdict)]
+    if result.k_choice and not result.k_choice.structured:
+        return [("Verdict", "Found no real structure: these clusters divide one cloud of rows.")]
+    if not (silhouette := result.scores.get("silhouette", -3)) >= -1:
+        return []
+    words = next(words for lowest, words in _SEPARATION if silhouette >= lowest)
+    scored = len(result.data.scored[0])
+    sample = f", on a sample of {scored:,} rows" if scored < len(result.labels) else ""
+    return [("Verdict", f"{words} (silhouette {silhouette:.2f}{sample}).")]
 
 
 def truth(data: Input, scores: dict[str, float]) -> list[Finding]:
@@ -63,13 +78,13 @@ def truth(data: Input, scores: dict[str, float]) -> list[Finding]:
     return [("Truth", f"{verdict} ({figures}).")]
 
 
-def choice_of_k(choice: KChoice | None) -> list[Finding]:
-    if choice is None:
+def choice_of_k(result: Result) -> list[Finding]:
+    if (
+        choice := result.k_choice
+    ) is None or choice.criterion == "information":  # as in the verdict
         return []
     text = f"k = {choice.k} was chosen by {criterion_name(choice)}"
     text += "." if choice.runner_up is None else f"; the runner-up is k = {choice.runner_up}."
-    if not choice.structured:
-        text += " Found no real structure: these clusters divide one cloud of rows."
     return [("Choice of k", text)]
 
 
@@ -106,7 +121,7 @@ def stability(details: dict[str, Any], k: int) -> list[float]:
 
 
 def other_scores(result: Result) -> list[Finding]:
-    told = ("silhouette", *TRUTH_SCORES)
+    told = ("rules_agreement", *TRUTH_SCORES)
     scores = [f"{name} {score(value)}" for name, value in result.scores.items() if name not in told]
     return [("Scores", ", ".join(scores))] if scores else []
 

@@ -10,7 +10,7 @@ from markupsafe import Markup
 from partita import __version__
 from partita.pipeline import Comparison, Result
 from partita.plain import plain_items
-from partita.report import findings, palette, tables, wording
+from partita.report import findings, palette, tables, tree, wording
 from partita.table import atomic_write
 
 _MOST_CARDS = 60
@@ -26,6 +26,7 @@ def html(result: Result, *, command: str | None = None) -> str:
     return _render(
         "report.html",
         **_summary(result),
+        nesting=tree.lines(result) if result.shows_nesting else [],
         overview=figures.overview(result),
         distributions=figures.distributions(result) if result.k else [],
         centers={name: wording.apart([c.center[name] for c in shown]) for name in names},

@@ -18,7 +18,7 @@ from partita.concepts import Rule
 from partita.pipeline import Comparison, Result
 from partita.pipeline.catalogue import Catalogue
 from partita.pipeline.input import Input
-from partita.report import findings, tables
+from partita.report import findings, tables, tree
 from partita.report.wording import apart, count, listing, percent, printable, shortened
 from partita.table import Column, format_value, outlying_cells
 
@@ -98,8 +98,11 @@ def _result(result: Result, width: int) -> Blocks:
         yield _plain(f"... and {result.k - _MOST_CLUSTERS:,} more, which --json lists.")
     if result.described and not result.rule_based and result.estimator is not None and result.k:
         yield from _centers(result, width)
-    if result.k_choice is not None and len(result.k_choice.curve) > 1:
-        yield _curve(result.k_choice)
+    if result.shows_nesting:
+        rows = ([f"{ln.branches} {ln.rule}", ln.share, ln.holds] for ln in tree.lines(result))
+        yield _table(["how they nest", "share", ""], rows, "wrl")
+    if (choice := result.k_choice) and len(choice.curve) > 1 and choice.criterion != "information":
+        yield _curve(choice)
     yield _findings(
         findings.quality(result)
         + findings.other_scores(result)

@@ -42,6 +42,8 @@ class Column:
     spellings: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     #: What settled the reading of the text: the decimal mark, or "dmy" or "mdy" for dates.
     notation: str | None = None
+    #: Numbers that stand for a missing cell in this column, as 99 may on a scale of 1 to 5.
+    markers: tuple[float, ...] = ()
 
     @property
     def used(self) -> bool:
@@ -56,6 +58,10 @@ class Column:
     def magnitudes(self) -> np.ndarray:
         """The values that rules test: numbers as they are, dates in whole milliseconds."""
         return np.rint(self.values * 86_400_000) if self.kind == "date" else self.values
+
+    def marked(self, markers: tuple[float, ...]) -> "Column":
+        """A column of numbers with these markers, and a missing cell wherever it held one."""
+        return replace(self, values=without_markers(self.values, markers), markers=markers)
 
     def spelled(self, category: str) -> tuple[str, ...]:
         """Every text in the input that stands for this category."""
@@ -145,14 +151,14 @@ def as_floats(numbers: np.ndarray) -> np.ndarray:
     return numbers.astype(np.float32 if small else np.float64, copy=False)
 
 
-def without_markers(numbers: np.ndarray, na: tuple[str, ...]) -> np.ndarray:
+def numeric_markers(na: Iterable[str | float]) -> list[float]:
+    return [float(mark) for mark in na if re.fullmatch(r"[-+]?(\d+\.?\d*|inf)", str(mark))]
+
+
+def without_markers(numbers: np.ndarray, na: Iterable[str | float]) -> np.ndarray:
     """NaN in the place of each number that marks a missing cell, such as -999."""
-    marks = [float(text) for text in na if re.fullmatch(r"[-+]?(\d+\.?\d*|inf)", text)]
-    return (
-        np.where(np.isin(numbers, np.array(marks, numbers.dtype)), np.nan, numbers)
-        if marks
-        else numbers
-    )
+    marks = np.array(numeric_markers(na), numbers.dtype)
+    return np.where(np.isin(numbers, marks), np.nan, numbers) if len(marks) else numbers
 
 
 def extremes(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from partita.checks import choice
 from partita.kernels import even_steps, hash_order, row_hashes
-from partita.table.columns import Column, Table
+from partita.table.columns import Column, Table, all_finite
 from partita.table.encode.encoder import Encoder
 from partita.table.encode.scaling import SCALES
 from partita.table.parallel import map_parts
@@ -87,13 +87,37 @@ class Dataset(Table):
         return np.concatenate(map_parts(of_block, starts, len(self), self.n_threads))
 
     @cached_property
+    def blank(self) -> np.ndarray | None:
+        """True for each row whose used cells are all missing; None if there is no such row."""
+        if self.array is not None and all_finite(self.array):
+            return None
+        rows = None
+        for column in self.used:
+            values = column.values if rows is None else column.values[rows]
+            missing = np.flatnonzero(replace(column, values=values).missing)
+            rows = missing if rows is None else rows[missing]
+            if not len(rows) or len(column.categories) == 1:  # a blank tick box is an answer
+                return None
+        return None if rows is None else np.isin(np.arange(len(self)), rows)
+
+    def spread(self, values: np.ndarray, fill: float) -> np.ndarray:
+        """A value for each row, from one for each row that is not blank."""
+        if self.blank is None:
+            return values
+        spread = np.full(len(self), fill, values.dtype)
+        spread[~self.blank] = values
+        return spread
+
+    @cached_property
     def _order(self) -> tuple[np.ndarray, np.ndarray]:
         return hash_order(self.hashes)
 
-    def sample(self, size: int, labels: np.ndarray | None = None, distinct: int = 0) -> np.ndarray:
+    def sample(
+        self, size: int, labels: np.ndarray | None = None, distinct: int = 0, each: int = 1
+    ) -> np.ndarray:
         """The indices of about ``size`` rows. Which, and in what order, depends only on content.
 
-        Each of the ``labels`` keeps a row, and ``distinct`` rows differ if there are so many.
+        Every label keeps ``each`` rows, and ``distinct`` rows differ, if there are so many.
         """
         order, repeated = self._order
         if labels is not None and repeated.any() and np.diff(labels[order])[repeated].any():
@@ -104,10 +128,12 @@ class Dataset(Table):
         if distinct and len(np.unique(self.hashes[order[picks]])) < 2 * distinct:
             picks = np.union1d(picks, np.flatnonzero(np.append(True, ~repeated))[: 2 * distinct])
         if labels is not None:
-            unseen = np.bincount(labels[order[picks]] + 1, minlength=labels.max() + 2) == 0
-            if len(rare := np.flatnonzero(unseen[labels + 1][order])):
-                firsts = np.unique(labels[order[rare]], return_index=True)[1]
-                picks = np.union1d(picks, rare[firsts])
+            lacking = each - np.bincount(labels[order[picks]] + 1, minlength=labels.max() + 2)
+            if len(rare := np.flatnonzero((lacking > 0)[labels + 1][order])):
+                rare = rare[labels[order[rare]].argsort(kind="stable")]
+                own = labels[order[rare]]
+                places = np.arange(len(rare)) - own.searchsorted(own)
+                picks = np.union1d(picks, rare[places < lacking[own + 1]])
         return order[picks]
 
     def sample_size(self, k: int) -> int:

@@ -55,6 +55,7 @@ class _SavedColumn(Struct):
     weight: float = 1.0
     meta: dict[str, Any] = field(default_factory=dict)
     notation: str | None = None
+    markers: tuple[float, ...] = ()
 
 
 class _Saved(Struct):
@@ -74,6 +75,7 @@ def _to_json(column: Column) -> dict[str, Any]:
         "weight": column.weight != 1 and column.weight,
         "meta": dict(column.meta),
         "notation": column.notation,
+        "markers": list(column.markers),
     }
     return entry | {key: value for key, value in optional.items() if value}
 
@@ -85,6 +87,7 @@ def _from_json(saved: _SavedColumn) -> Column:
     if (
         saved.notation not in (None, *_NOTATIONS.get(saved.kind, ()))
         or len(set(map(fold, known))) < len(saved.categories)
+        or (saved.markers and saved.kind != "number")
         or not saved.spellings.keys() <= known
         or (saved.kind != "category" and (known or saved.ordered))
         or (tree and (saved.ordered or set(leaves(tree)) - known or tree.keys() & known))

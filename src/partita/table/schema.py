@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any, get_args
 
+from partita.checks import parsed
 from partita.errors import InputError, unknown
 from partita.table.categories import fold
 from partita.table.columns import Kind, Table
@@ -16,7 +17,7 @@ Schema = Mapping[Any, Any] | str | os.PathLike[str] | None
 Tree = dict[str, tuple[str, ...]]
 
 _KINDS = (*get_args(Kind), "linear", "nominal", "structured")
-_KEYS = ("kind", "order", "tree", "weight", "meta")
+_KEYS = ("kind", "order", "tree", "missing", "weight", "meta")
 _MAX_WEIGHT = 1e12
 
 
@@ -29,6 +30,8 @@ class Declared:
     tree: Tree | None = None
     weight: float = 1.0
     meta: Mapping[str, Any] = field(default_factory=dict)
+    #: Numbers that stand for a missing cell.
+    missing: tuple[float, ...] = ()
 
 
 def read_schema(schema: Schema) -> dict[str, Declared]:
@@ -90,7 +93,11 @@ def parse_entry(entry: object) -> Declared:
     weight = entry.get("weight", 1.0)
     if isinstance(weight, bool) or not isinstance(weight, Real) or not 0 <= weight <= _MAX_WEIGHT:  # type: ignore[operator]
         raise InputError(f"the weight must be a number from 0 to {_MAX_WEIGHT:g}")
-    return Declared(kind, order, tree, float(weight), _meta(entry.get("meta", {})))
+    missing = parsed("missing", entry.get("missing", ()), tuple[float, ...])
+    if missing and kind not in (None, "number", "linear"):
+        raise InputError('missing goes with kind = "number"')
+    kind = "number" if missing else kind
+    return Declared(kind, order, tree, float(weight), _meta(entry.get("meta", {})), missing)
 
 
 def _values(values: object, what: str) -> tuple[str, ...]:
@@ -154,7 +161,7 @@ def schema_text(table: Table) -> str:
     lines = [
         "# kind: number, category or date; identifier, text or constant leave a column out.",
         '# A category may have order = ["low", "high"] or tree = { group = ["a", "b"] }.',
-        "# weight = 2 counts a column twice.",
+        "# missing = [99] takes a number for a missing cell, and weight = 2 counts a column twice.",
     ]
     for column in table.columns:
         lines += ["", f"[{_toml(column.name)}]", f"kind = {_toml(column.kind)}"]
@@ -164,6 +171,8 @@ def schema_text(table: Table) -> str:
             lines.append(f"tree = {_toml(column.tree)}")
         elif 0 < len(column.categories) <= 12:
             lines.append(f"# order = {_toml(column.categories)}")
+        if column.markers:
+            lines.append(f"missing = {_toml(column.markers)}")
         if column.weight != 1:
             lines.append(f"weight = {column.weight}")
         if column.meta:

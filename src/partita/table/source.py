@@ -13,7 +13,15 @@ import numpy as np
 from partita.errors import InputError, unknown, warn
 from partita.events import progress
 from partita.table.categories import lookalikes
-from partita.table.columns import DEFAULT_NA, Column, Table, all_finite, as_floats, without_markers
+from partita.table.columns import (
+    DEFAULT_NA,
+    Column,
+    Table,
+    all_finite,
+    as_floats,
+    format_number,
+    without_markers,
+)
 from partita.table.infer.plans import ColumnPlan, plan_by_layout, plan_by_options
 from partita.table.infer.retype import retype
 from partita.table.layout import Layout
@@ -161,7 +169,9 @@ class Source:
         na, columns, array = self._na(layout), dict[int, Column](), None
         if isinstance(block, np.ndarray):
             columns = _pass_numbers(array := without_markers(as_floats(block), na), plans, where)
-        if array is not None and list(columns) != list(range(array.shape[1])):
+        if array is not None and [
+            index for index, column in columns.items() if not column.markers
+        ] != list(range(array.shape[1])):
             array = None
         if rest := [plan for plan in plans if plan.index not in columns]:
             from partita.table.infer.interpret import interpret
@@ -173,6 +183,8 @@ class Source:
         notes = [*self._reader.notes.values()]
         if layout is None:
             notes += filter(None, (lookalikes(column) for column in ordered if column.used))
+            guessed = [c for c, plan in zip(ordered, plans, strict=True) if plan.kind is None]
+            notes += _markers_note([column for column in guessed if column.used and column.markers])
         return Table(ordered, len(block), tuple(notes), na, array=array)
 
 
@@ -189,6 +201,17 @@ class _TypedSource(Source):
 
     def _raw_blocks(self) -> Iterator[Block]:
         raise InputError("a Table does not keep its cells as they came; pass the file or frame")
+
+
+def _markers_note(columns: list[Column]) -> list[str]:
+    codes = [format_number(code) for code in sorted({m for c in columns for m in c.markers})]
+    if not codes:
+        return []
+    where = repr(columns[0].name) + f" and {len(columns) - 1:,} more columns" * (len(columns) > 1)
+    return [
+        f"{' and '.join(codes)} in {where}, far off the scale, read as no answer. "
+        f'--na {codes[0]} does so in every column; kind = "number" in --schema keeps the value.'
+    ]
 
 
 def _pass_numbers(
@@ -217,7 +240,7 @@ def _pass_numbers(
                 meta=declared.meta,
                 left_out=plan.left_out,
             )
-        )
+        ).marked(plan.known.markers if plan.known else declared.missing)
     return columns
 
 

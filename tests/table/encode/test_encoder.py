@@ -109,13 +109,28 @@ def test_a_mistyped_cell_is_reported_and_moves_nothing():
     assert outlying_cells(as_table(typed)) == [(17, "x3", typed[17, 2])]
     moved = np.abs(encode(typed) - encode(clean))
     assert np.delete(moved, 17, axis=0).max() < 0.02
-    assert abs(encode(typed)[17, 2]) < 0.3
+    assert encode(typed)[17, 2] == pytest.approx(3)
 
 
 def test_a_far_group_stays_apart():
     values = np.concatenate([np.linspace(0, 1, 2000), np.full(10, 1000)])
     scaled = encode(values).ravel()
-    assert scaled[-1] == 3 > scaled[1999] > 1.7
+    assert scaled[-1] == 30 > 2 > scaled[1999] > 1.7
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_scaling_never_reverses_two_values(seed):
+    rng = np.random.default_rng(seed)
+    fitted = rng.lognormal(0, seed / 5, 200) * (rng.random(200) > seed % 2 / 2) - seed % 3
+    fitted[0] *= 10.0 ** (seed % 7)
+    new = np.sort(np.concatenate([fitted, rng.normal(size=50) * 10.0 ** rng.integers(12, size=50)]))
+    scaled = Encoder.fit(as_table(fitted)).transform(as_table(new)).ravel()
+    assert (np.diff(scaled) >= 0).all()
+
+
+def test_skew_is_evened_out():
+    logs = np.random.default_rng(0).normal(size=1000).clip(-2.5, 2.5)
+    np.testing.assert_allclose(encode(np.exp(logs)).ravel(), encode(logs).ravel(), atol=0.02)
 
 
 def test_nothing_to_cluster_on():

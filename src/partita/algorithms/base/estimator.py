@@ -14,8 +14,8 @@ from partita.kernels import as_matrix
 
 _SHARED = """max_clusters : int
     The largest k that "auto" tries.
-k_criterion : str or function
-    The criterion by which "auto" chooses.
+k_criterion : str, function or None
+    The criterion by which "auto" chooses. None is the method's own, if it has one.
 random_state : int, generator or None
     The seed.
 n_threads : int or None

@@ -4,25 +4,20 @@ from typing import Any, Self
 
 import numpy as np
 
-from partita.algorithms.base.estimator import Estimator
+from partita.algorithms.base.tables import TableEstimator
 from partita.concepts import RuleSet
 from partita.engines.codebook import renumbered
 from partita.errors import InputError
-from partita.table import Dataset, Layout, Table, as_table
+from partita.table import Layout, Table
 
 
-class RuleEstimator(Estimator):
-    takes = "table"
-    # Categories part rows into ever purer cells, so on tables a curve often just keeps rising.
-    prefers_few_clusters = True
-    schema: Any
-    n_threads: int | None
+class RuleEstimator(TableEstimator):
     rules_: RuleSet
 
     def predict(self, X: Any) -> np.ndarray:
         """The label of the rule that covers each row, or -1 if none does."""
-        self._check_fitted()
-        return self.rules_.predict(as_table(X, layout=self.layout_))
+        table = self._read_new(X)
+        return self.rules_.predict(table)
 
     def renumber(self, order: np.ndarray) -> None:
         self.rules_ = RuleSet(self.rules_[label] for label in order)
@@ -41,13 +36,6 @@ class RuleEstimator(Estimator):
         rules.predict(Table(layout.used, 0))  # refuses a column that is absent or of another kind
         self.layout_, self.rules_, self.n_clusters_ = layout, rules, len(rules)
         return self
-
-    def _read(self, X: Any, scale: str | None = None) -> Dataset:
-        table = as_table(X, self.schema)
-        if len(table) == 0:
-            raise InputError("the table has no rows")
-        table.usable()
-        return Dataset.of(table, scale, n_threads=self.n_threads)
 
     def _finish(self, table: Table, rules: RuleSet, labels: np.ndarray) -> Self:
         """Keep the fit, with the clusters in order of falling size and then of their rules."""

@@ -14,16 +14,16 @@ from partita.checks import seed_of, whole
 from partita.concepts import LEF
 from partita.concepts.candidates import Covers
 from partita.concepts.evidence import Evidence
-from partita.engines.mixture.fitting import Mixture
+from partita.engines.mixture import Groups, Sample
 from partita.errors import InputError
-from partita.kernels import bitsets
+from partita.kernels import BlockPool, bitsets
 from partita.table import Dataset, Table
 
 MAX_CLUSTERS = 50
 MAX_LEVELS = 2_000
 MAX_STAR = 100
 MAX_ITERATIONS = 100
-_ROWS = 10_000
+_ROWS, _QUICK_ROWS = 10_000, 1000
 _BLOCK = 1 << 14
 
 
@@ -135,9 +135,9 @@ class Cluster2(RuleEstimator):
         if whole("n_clusters of cluster2", k, 1, MAX_CLUSTERS) > n_events:
             raise InputError(f"cannot make {k} clusters of {n_events} distinct events")
         distinct = Dataset.of(evidence.table.take(evidence.distinct_rows), "robust")
-        return Mixture(distinct, k, seed_of(self.random_state)).partitions(k, np.arange(n_events))[
-            0
-        ]
+        with BlockPool(self.n_threads) as pool, events.muted():
+            sample = Sample(distinct, k, rows=_QUICK_ROWS)
+            return Groups.of(sample, k, seed_of(self.random_state), pool).labels_of(distinct, k)
 
     def _iterate(
         self, evidence: Evidence, distances: Distances, lef: LEF, seeds: list[int], rows: np.ndarray

@@ -1,27 +1,24 @@
 """The estimator of the ``rules`` algorithm."""
 
-from collections.abc import Iterator
 from typing import Any, Self
 
-import numpy as np
-
 from partita.algorithms.base.rules import RuleEstimator
+from partita.algorithms.base.tables import GroupEstimator
 from partita.algorithms.rules.search import RuleSearch
-from partita.checks import seed_of, whole
+from partita.checks import whole
 from partita.concepts import LEF
 from partita.concepts.evidence import Evidence
-from partita.engines.mixture.fitting import Mixture
-from partita.errors import InputError
-from partita.table import Dataset, outlying_cells
+from partita.engines.mixture import Groups
+from partita.table import Dataset
 
-MAX_CLUSTERS = 2_000
 MAX_COMPLEXES = 8_000
+DEFAULT_LEF = "fit:0.005,complexity,fit"
 
 
-class RuleClustering(RuleEstimator):
+class RuleClustering(RuleEstimator, GroupEstimator):
     """Clusters that are short rules in the table's own columns and units.
 
-    A mixture model finds groups in a sample of the rows, trees of tests imitate them, and the
+    The groups of ``Mixture`` are found in a sample, trees of tests imitate them, and the
     LEF picks among the rule sets that the trees give. The rules are the clusters: every row of
     the table satisfies exactly one, and no new row can satisfy two.
 
@@ -53,13 +50,13 @@ class RuleClustering(RuleEstimator):
     def __init__(
         self,
         n_clusters: int | str = "auto",
-        lef: Any = "fit:0.005,complexity,fit",
+        lef: Any = DEFAULT_LEF,
         max_complexes: int | None = None,
         schema: Any = None,
         *,
         scale: str = "robust",
-        max_clusters: int = 10,
-        k_criterion: Any = "distinctness",
+        max_clusters: int = 30,
+        k_criterion: Any = None,
         random_state: int | None = 0,
         n_threads: int | None = None,
     ) -> None:
@@ -75,33 +72,20 @@ class RuleClustering(RuleEstimator):
 
     def fit(self, X: Any, y: object = None) -> Self:
         """Find the rules of a Table, file, data frame or array."""
-        lef, table = LEF(self.lef), self._read(X, self.scale)
-        k = whole("n_clusters", self._resolve_k(table), 1, MAX_CLUSTERS)
-        budget = 2 * k if self.max_complexes is None else self.max_complexes
+        LEF(self.lef)  # a mistake in it shows before the search
+        data = self._read(X, self.scale)
+        return self.fit_groups(data, *self._groups(data))
+
+    def fit_groups(self, data: Dataset, groups: Groups, k: int) -> Self:
+        """Fit to groups that were already found."""
+        lef, budget = LEF(self.lef), 2 * k if self.max_complexes is None else self.max_complexes
         budget = whole(f"max_complexes for {k:,} clusters", budget, k, MAX_COMPLEXES)
-        sample, identities = _learning_rows(table, k)
-        evidence = Evidence(sample, table, k)
-        targets = Mixture(sample, k, seed_of(self.random_state)).partitions(k, identities)
-        best = RuleSearch(evidence, lef, k, budget).run(targets)
-        self.scores_ = lef.scores(best)
-        return self._finish(table, *best[0].fitted_to(table))
-
-    def sweep(self, data: Dataset, ks: range) -> Iterator[tuple[int, np.ndarray]]:
-        """For each k, the groups that the rules aim at."""
-        return Mixture(data, ks[-1], seed_of(self.random_state)).sweep(ks)
-
-
-def _learning_rows(table: Dataset, k: int) -> tuple[Dataset, np.ndarray]:
-    """A sample in an order of its own, and for each row a number that only equal rows share.
-
-    The few rows with a cell that looks mistyped are not learnt from. The rules label them too.
-    """
-    hashes, rows = table.hashes, table.sample(table.sample_size(k), distinct=k)
-    if (n_distinct := len(np.unique(hashes[rows]))) < k:
-        raise InputError(f"cannot make {k:,} clusters of {n_distinct:,} distinct rows")
-    sample = table.take(rows)
-    most = max(len(rows) // 200, 3)
-    stray = [cell.row for cell in outlying_cells(sample, limit=most + 1)]
-    if 0 < len(stray) <= most and len(np.unique(hashes[kept := np.delete(rows, stray)])) >= k:
-        sample, rows = table.take(kept), kept
-    return sample, np.unique(hashes[rows], return_inverse=True)[1]
+        sample = groups.sample.larger(k)
+        evidence = Evidence(sample, data, groups.sample.columns)
+        best = RuleSearch(evidence, lef, k, budget).run(groups.labels_of(sample, k))
+        self.scores_, self.verdict_, self.k_choice_ = (
+            lef.scores(best),
+            groups.verdict,
+            groups.choice,
+        )
+        return self._finish(data, *best[0].fitted_to(data))

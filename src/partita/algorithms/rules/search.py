@@ -1,6 +1,6 @@
 """Candidate rule sets for given groups, and the LEF's choice among them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -18,7 +18,8 @@ Candidate = tuple[RuleSet, np.ndarray]
 _ROOTS = 3  # a greedy first test is often not the best one
 _SMALL = 30_000  # cells × clusters: up to here, twice as many first tests cost next to nothing
 _SIZES = 5
-_MANY = 64  # with more clusters than this, one tree is work enough
+_SEVERAL = 12  # with more clusters than this, the first test matters little
+_MANY = 64  # with more clusters than this, two sizes of one tree are work enough
 _DETOURS = 24  # the most column sets that are tried for a LEF of the user's own
 
 
@@ -29,18 +30,18 @@ class RuleSearch:
         self.columns = np.arange(len(self.data.columns))
         self.pool: list[Candidate] = []
 
-    def run(self, targets: Sequence[np.ndarray]) -> Partitions:
-        """The best candidate, as a batch of one. ``targets`` are groups to aim at, best first."""
+    def run(self, target: np.ndarray) -> Partitions:
+        """The best candidate, as a batch of one. ``target`` are the groups to aim at."""
         small = self.data.ranks.size * self.k <= _SMALL
-        n_roots = 1 if self.k > _MANY else 2 * _ROOTS if small else _ROOTS
-        self._add(targets[0], self.columns, n_roots)
-        self._drop_fussy(targets[0])
+        n_roots = 1 if self.k > _SEVERAL else 2 * _ROOTS if small else _ROOTS
+        self._add(target, self.columns, n_roots)
+        self._drop_fussy(target)
         # The groups were found by fit, and the trees were cut back by complexity. Any other
         # criterion needs candidates that differ in more ways.
         if not set(self.lef.names) <= {"fit", "complexity"} and 1 < self.k <= _MANY:
-            for target in (*targets[1:], *self._slicings(targets[0])):
-                self._add(target, self.columns, 1)
-            self._avoid_columns(targets[0])
+            for slices in self._slicings(target):
+                self._add(slices, self.columns, 1)
+            self._avoid_columns(target)
         batch = Partitions(self.evidence, self.pool)
         best = self.lef.best(batch)
         if events.tracing():

@@ -1,27 +1,36 @@
-"""The scale of a column of numbers, and the cells that lie far outside it."""
+"""The scale of a column of numbers.
 
+Robust scaling takes logarithms where that evens the column out, standardises it, and clips the
+few most extreme cells. None of these reverses the order of two values.
+"""
+
+import math
+from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from partita.checks import parsed
-from partita.table.columns import Column, Table, extremes
+from partita.errors import InputError
+from partita.kernels import even_steps
+from partita.table.outliers import FEWEST_TO_JUDGE, sorted_cells, without_outliers
 
 SCALES = ("robust", "standard", "none")
 
-#: Robust scaling clips at this many standard deviations, which spares 99.7 % of a normal column.
-_CLIP = 3.0
-#: A cell is outlying if it lies beyond the middle 98 % by _FAR times their range. A long tail
-#: seldom reaches that far. If it lies _WILD times out, nearly alone, it is taken for a mistake.
-_FAR, _WILD, _MOST_MISTAKES = 5.0, 25.0, 3
-_FEWEST_TO_JUDGE = 20
+#: So many extreme cells at one end may be mistakes, and are clipped. More are a group.
+LONE_CELLS = 3
+#: In standard deviations: nothing is clipped nearer than the first, and all beyond the second.
+_NEAREST_CLIP, _FARTHEST_CLIP = 3.0, 30.0
+_QUANTILES, _MOMENT_CELLS = 48, 8192
+_LOG_MUST_GAIN = 0.02
 _LARGEST = float(np.finfo(np.float64).max)
 
 
 class Scaling(NamedTuple):
-    """x becomes (clip(x, low, high) - center) * stretch; ``fill`` stands in for a missing x.
+    """x becomes (f(clip(x, low, high)) - center) * stretch, and ``fill`` stands for a missing x.
 
-    So it does for an x beyond ``least`` or ``most``, which is taken for a slip of the hand.
+    f(x) is log(x - origin) if there is an origin, and else x. Models of format version 1 may
+    have the bounds ``least`` and ``most``, beyond which a cell counts as missing.
     """
 
     low: float
@@ -31,46 +40,121 @@ class Scaling(NamedTuple):
     fill: float
     least: float = -_LARGEST
     most: float = _LARGEST
+    origin: float = -_LARGEST
 
     @classmethod
     def unchanged(cls, fill: float, weight: float) -> "Scaling":
         return cls(-_LARGEST, _LARGEST, 0.0, weight**0.5, fill)
 
+    @property
+    def is_logarithmic(self) -> bool:
+        return self.origin > -_LARGEST
+
+    def scaled(self, values: Any) -> Any:
+        shaped = _shaped(np.clip(values, self.low, self.high), self.origin)
+        return (shaped - self.center) * self.stretch
+
+    def unscaled(self, value: float) -> float:
+        shaped = self.center + value / self.stretch
+        return self.origin + math.exp(min(shaped, 709)) if self.is_logarithmic else shaped
+
     def to_json(self) -> dict[str, float]:
-        """The bounds are left out where there are none."""
+        """The bounds and the origin are left out where there are none."""
         return {key: value for key, value in self._asdict().items() if abs(value) < _LARGEST}
 
     @classmethod
     def from_json(cls, entry: dict[str, Any]) -> "Scaling":
         entry = {"low": -_LARGEST, "high": _LARGEST, **cls._field_defaults} | entry
-        return parsed("a scaling", [entry.get(key) for key in cls._fields], cls)
+        scaling = parsed("a scaling", [entry.get(key) for key in cls._fields], cls)
+        if scaling.is_logarithmic and not scaling.origin < scaling.low <= scaling.high:
+            raise InputError("a scaling takes the logarithm of a number that is not positive")
+        return scaling
 
 
 def fit_scaling(values: np.ndarray, scale: str, weight: float = 1.0) -> Scaling:
     """A weight counts the column that many times in a squared distance."""
-    ordered = _sorted(values)
+    ordered = sorted_cells(values)
     if not len(ordered):
         return Scaling.unchanged(0.0, weight if scale == "none" else 0.0)
     median = float(ordered[(len(ordered) - 1) // 2] / 2 + ordered[len(ordered) // 2] / 2)
     if scale == "none":
         return Scaling.unchanged(median, weight)
-    body = _body(ordered, _FAR) if scale == "robust" else ordered
-    mean, deviation = _moments(body)
-    stretch = weight**0.5 / deviation if deviation > 1e-300 else 0.0
     if scale == "standard":
-        return Scaling(-_LARGEST, _LARGEST, mean, stretch, median)
-    low, high = max(mean - _CLIP * deviation, -_LARGEST), min(mean + _CLIP * deviation, _LARGEST)
-    scaling = Scaling(low, high, mean, stretch, min(max(median, low), high))
-    if 0 < len(ordered) - len(_body(ordered, _WILD)) == len(ordered) - len(body) <= _MOST_MISTAKES:
-        least, most = _fences(ordered, _WILD)
-        return scaling._replace(least=least, most=most)
-    return scaling
+        mean, deviation = _moments(ordered)
+        return Scaling(-_LARGEST, _LARGEST, mean, _stretch(deviation, weight), median)
+    return robust_scaling(ordered, weight)._replace(fill=median)
 
 
-def _sorted(values: np.ndarray) -> np.ndarray:
-    """The cells that are not missing, in order, so that sums do not depend on the rows' order."""
-    ordered = np.sort(values)
-    return ordered[: np.searchsorted(ordered, np.nan)].astype(np.float64, copy=False)
+def robust_scaling(ordered: np.ndarray, weight: float = 1.0) -> Scaling:
+    """For cells in order. A missing cell stays missing."""
+    lone = LONE_CELLS * (len(ordered) >= FEWEST_TO_JUDGE)
+    some = ordered[even_steps(len(ordered), _MOMENT_CELLS)]
+    if some[0] == some[-1]:
+        some = ordered
+    origin = _evenest_origin(ordered, some, lone)
+    mean, deviation = _moments(without_outliers(_shaped(some, origin)))
+    bounds = []
+    for sign, cell in (-1, ordered[lone]), (1, ordered[-1 - lone]):
+        reach = sign * (float(_shaped(cell, origin)) - mean)
+        bound = mean + sign * min(max(reach, _NEAREST_CLIP * deviation), _FARTHEST_CLIP * deviation)
+        if origin > -_LARGEST:
+            bound = max(origin + math.exp(min(bound, 709)), math.nextafter(origin, math.inf))
+        bounds.append(min(max(bound, -_LARGEST), _LARGEST))
+    return Scaling(bounds[0], bounds[1], mean, _stretch(deviation, weight), math.nan, origin=origin)
+
+
+def _stretch(deviation: float, weight: float) -> float:
+    return weight**0.5 / deviation if deviation > 1e-300 else 0.0
+
+
+def _shaped(values: Any, origin: float) -> Any:
+    if origin == -_LARGEST:
+        return values
+    return np.log(np.maximum(values - origin, 1e-300))
+
+
+def _evenest_origin(ordered: np.ndarray, some: np.ndarray, lone: int) -> float:
+    """The origin of the logarithm that gives the Q-Q plot its most even slope, or none.
+
+    Unlike skewness, that also suits groups whose spreads grow with their means: the gaps between
+    them are a few steep steps, which count for little.
+    """
+    quantiles = np.unique(some[even_steps(len(some), min(_QUANTILES, len(some) // 2 + 1))])
+    if len(quantiles) < 4 or not 1e-100 < np.abs(quantiles).max() < 1e100:
+        return -_LARGEST
+    ranks = (some.searchsorted(quantiles) + some.searchsorted(quantiles, "right")) / (2 * len(some))
+    masses, gaussian = np.diff(ranks), np.diff(list(map(NormalDist().inv_cdf, ranks)))
+    masses /= masses.sum()
+
+    def unevenness(origin: float) -> float:
+        slopes = np.diff(_shaped(quantiles, origin)) / gaussian
+        if not slopes.min() > 0:
+            return np.inf
+        return 2 * math.log(np.sum(masses * np.sqrt(slopes))) - np.sum(masses * np.log(slopes))
+
+    least = float(min(ordered[lone], quantiles[0]))
+    step, far = float(np.median(some[some > least])) - least, _far_group(ordered, lone)
+    best, lowest = -_LARGEST, unevenness(-_LARGEST) - _LOG_MUST_GAIN
+    for origin in (0.0, least - step, least - 0.4 * step):
+        value = unevenness(origin) if origin < least else np.inf
+        if value < lowest and not (far and _hides(ordered, far, origin)):
+            best, lowest = origin, value
+    return best
+
+
+def _far_group(ordered: np.ndarray, lone: int) -> int:
+    """The number of cells, a small share, beyond a gap that is far wider than all the others."""
+    top = ordered[len(ordered) - len(ordered) // 20 - 1 : len(ordered) - lone] / 4
+    wide = np.flatnonzero(np.diff(top) / 3 > top[:-1] - ordered[0] / 4)
+    wide = wide[top[wide] > ordered[0] / 4]
+    return len(top) - int(wide[0]) - 1 + lone if len(wide) else 0
+
+
+def _hides(ordered: np.ndarray, far: int, origin: float) -> bool:
+    """Whether the far cells would add less to the squared error than all the others do."""
+    mean, deviation = _moments(_shaped(ordered[even_steps(len(ordered) - far, 512)], origin))
+    needed = min(1.5 * math.sqrt(len(ordered) / far), _FARTHEST_CLIP)
+    return bool(_shaped(ordered[-far], origin) - mean < needed * deviation)
 
 
 def _moments(ordered: np.ndarray) -> tuple[float, float]:
@@ -82,58 +166,3 @@ def _moments(ordered: np.ndarray) -> tuple[float, float]:
     units -= middle / 2
     units /= reach
     return float(middle + units.mean() * reach * 2), float(units.std() * 2 * reach)
-
-
-def _fences(ordered: np.ndarray, ranges: float) -> tuple[float, float]:
-    """The bounds that lie so many times the range of the middle 98 % beyond them."""
-    if len(ordered) >= _FEWEST_TO_JUDGE:
-        ends = -(-len(ordered) // 100)
-        low, high = float(ordered[ends]), float(ordered[-1 - ends])
-        if reach := ranges * (high - low):  # if not, the few other cells are all there is to tell
-            return max(low - reach, -_LARGEST), min(high + reach, _LARGEST)
-    return -_LARGEST, _LARGEST
-
-
-def _body(ordered: np.ndarray, ranges: float) -> np.ndarray:
-    low, high = _fences(ordered, ranges)
-    return ordered[np.searchsorted(ordered, low) : np.searchsorted(ordered, high, "right")]
-
-
-class OutlyingCell(NamedTuple):
-    #: Counted from 0.
-    row: int
-    column: str
-    value: float
-
-
-def outlying_cells(table: Table, limit: int = 20) -> list[OutlyingCell]:
-    """The cells that robust scaling leaves out of a column's scale, the farthest first."""
-    found = []
-    for column in _with_long_tails(table):
-        ordered = _sorted(column.values)
-        if len(body := _body(ordered, _FAR)) == len(ordered):
-            continue
-        rows = np.flatnonzero((column.values < body[0]) | (column.values > body[-1]))
-        values = column.values[rows]
-        with np.errstate(over="ignore"):
-            distances = np.abs(values - body[len(body) // 2]) / (body[-1] - body[0])
-        for i in np.argsort(-distances, kind="stable")[:limit]:
-            found.append((-distances[i], OutlyingCell(int(rows[i]), column.name, float(values[i]))))
-    return [cell for _, cell in sorted(found)[:limit]]
-
-
-def _with_long_tails(table: Table) -> list[Column]:
-    """Rule out, without a sort, the columns whose whole range is near that of their middle."""
-    columns = [column for column in table.used if column.kind != "category"]
-    if not columns or (step := len(table) // 500) < 2:
-        return columns
-    if (matrix := table.as_array(columns)) is not None:
-        (lows, highs), some = extremes(matrix), matrix[::step]
-    else:
-        lows, highs = (np.array([f.reduce(c.values) for c in columns]) for f in (np.fmin, np.fmax))
-        some = np.stack([column.values[::step] for column in columns], axis=1)
-    low, high = np.sort(some, axis=0)[[len(some) // 10, -len(some) // 10]]
-    with np.errstate(over="ignore"):
-        reach = _FAR * (high - low)
-        plain = (lows >= low - reach) & (highs <= high + reach)
-    return [column for column, is_plain in zip(columns, plain, strict=True) if not is_plain]

@@ -94,7 +94,7 @@ class _ColumnReader:
         readers: dict[str, Callable[[], Column]] = {"number": self._number, "date": self._date}
         self.date_order = self.date_order or known.notation
         read = readers.get(known.kind, lambda: self._unused(known.kind))
-        return replace(known, values=read().values)
+        return replace(known, values=read().values).marked(known.markers)
 
     def _as_declared(self, declared: Declared) -> Column:
         if declared.kind is None:
@@ -110,6 +110,8 @@ class _ColumnReader:
             column = self._category(declared) if ranked else self._number("or give their order")
         else:
             column = self._unused(cast(Kind, declared.kind), "declared in the schema")
+        if column.kind == "number" and declared.missing:
+            column = column.marked(declared.missing)
         return replace(column, weight=declared.weight, meta=declared.meta)
 
     def _guessed(self) -> Column:
@@ -130,7 +132,7 @@ class _ColumnReader:
             if not strays.any():
                 guess = kinds.guess_numbers(cells, values, name)
             if guess.kind == "number" if guess else kinds.has_strays(cells, strays, name):
-                return self._number(read=(values, strays))
+                return self._number(read=(values, strays)).marked(kinds.no_answer_codes(values))
         guess = guess or kinds.guess_words(cells, name)
         return self._category(Declared()) if guess.kind == "category" else self._unused(*guess)
 

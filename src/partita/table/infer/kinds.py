@@ -14,6 +14,8 @@ from partita.table.limits import MAX_CATEGORIES
 
 #: Up to this many distinct values are categories even if most of them occur once.
 _FEW = 20
+_NO_ANSWER = [-9999, -999, -99, -98, -88, -77, -9, -8, -7, -2, -1, 8, 9, 77, 88, 97, 98, 99]
+_NO_ANSWER += [777, 888, 997, 998, 999, 9998, 9999]
 # A name is split into lower-case words. The first pattern makes whole numbers codes; the second
 # does so only if they also look like serial numbers.
 _ID_NAME = re.compile(r"(.* )?(id|uuid|guid|identifier|zip|zipcode|postcode|ssn|isbn|sku)|id .*")
@@ -65,6 +67,29 @@ def guess_numbers(cells: Cells, values: np.ndarray, name: str) -> Guess:
         if (dense and 4 * distinct > len(present)) or (long and distinct > _FEW):
             return Guess("identifier", f"serial numbers ({distinct:,} distinct)")
     return Guess("number")
+
+
+def no_answer_codes(values: np.ndarray) -> tuple[float, ...]:
+    """The customary codes for "no answer" that lie off a short scale, as 99 does off 1 to 5."""
+    if len(np.unique(values[:256])) > _FEW:
+        return ()
+    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    scale = distinct[~np.isin(distinct, _NO_ANSWER)]
+    if not len(scale) or not np.isin(scale, range(11)).all():
+        return ()
+    low, high = scale[0], scale[-1]
+    while high + 1 in distinct:
+        high += 1
+    while low - 1 in distinct:
+        low -= 1
+    if low not in (0, 1) or not 1 <= high - low < 2 * len(scale) or (high == 2 and -2 in distinct):
+        return ()
+    codes = distinct[(distinct > high) | (distinct < low)].tolist()
+    # The tail of a count has gaps too, but it thins out, and its cells are few.
+    is_rating = counts[distinct == high] >= max(0.03 * counts.sum(), 4) and len(scale) > high - low
+    if {8, 9} & set(codes) and not (is_rating and 9 in codes):
+        codes = [code for code in codes if code not in (8, 9)]
+    return tuple(codes)
 
 
 def may_be_codes(cells: Cells) -> bool:

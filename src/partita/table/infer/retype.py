@@ -34,7 +34,7 @@ def _retyped(column: Column, plan: ColumnPlan) -> Column:
     ):
         return replace(
             known, values=column.values, categories=column.categories, spellings=column.spellings
-        )
+        ).marked(known.markers)
     if column.kind not in USED_KINDS:
         raise InputError(
             f"column {column.name!r} was read as {column.kind} and its cells were not kept; "

@@ -14,9 +14,9 @@ import numpy as np
 from partita.events import progress
 from partita.kernels import even_steps, row_hashes
 from partita.table.columns import Table, as_floats, extremes, without_markers
-from partita.table.encode.scaling import outlying_cells
 from partita.table.infer.plans import ColumnPlan
 from partita.table.limits import MAX_CATEGORIES
+from partita.table.outliers import outlying_cells
 from partita.table.parallel import map_parts
 from partita.table.read.reader import Block, Reader
 

@@ -1,0 +1,65 @@
+"""What the estimators that take a table have in common."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from partita.algorithms.base.estimator import Estimator
+from partita.checks import seed_of, whole
+from partita.engines.choose_k import MAX_CANDIDATES
+from partita.engines.mixture import Groups, Sample
+from partita.errors import InputError
+from partita.kernels import BlockPool
+from partita.table import Dataset, Layout, as_table
+
+MAX_CLUSTERS = 2_000
+
+
+class TableEstimator(Estimator):
+    takes = "table"
+    # Categories part rows into ever purer cells, so on tables a curve often just keeps rising.
+    prefers_few_clusters = True
+    schema: Any
+    random_state: Any
+    n_threads: int | None
+    layout_: Layout
+
+    def _read(self, X: Any, scale: str | None = None) -> Dataset:
+        table = as_table(X, self.schema)
+        if len(table) == 0:
+            raise InputError("the table has no rows")
+        table.usable()
+        return Dataset.of(table, scale, n_threads=self.n_threads)
+
+    def _read_new(self, X: Any) -> Dataset:
+        self._check_fitted()
+        return Dataset.of(as_table(X, layout=self.layout_), n_threads=self.n_threads)
+
+
+class GroupEstimator(TableEstimator):
+    """Those whose clusters are, or aim at, the groups that the mixture finds."""
+
+    n_clusters: int | str
+    max_clusters: int
+    k_criterion: Any
+    scale: str
+
+    def sweep(self, data: Any, ks: range) -> Iterator[tuple[int, np.ndarray]]:
+        """The groups for each k, for a criterion to choose among."""
+        data, seed = self._read(data, self.scale), seed_of(self.random_state)
+        with BlockPool(self.n_threads) as pool:
+            for groups in Groups.sweep(Sample(data, ks[-1]), ks, seed, pool):
+                yield groups.fit.k, groups.model.labels(data, 1)
+
+    def _groups(self, data: Dataset) -> tuple[Groups, int]:
+        """The groups, and how many were wanted."""
+        seed, auto = seed_of(self.random_state), isinstance(self.n_clusters, str)
+        with BlockPool(self.n_threads) as pool:
+            if auto and self.n_clusters == "auto" and self.k_criterion in (None, "information"):
+                most = whole("max_clusters", self.max_clusters, 2, MAX_CANDIDATES)
+                groups = Groups.chosen(Sample(data, most), most, seed, pool)
+                self.k_choice_ = groups.choice
+                return groups, groups.fit.k
+            k = whole("n_clusters", self._resolve_k(data), 1, MAX_CLUSTERS)
+            return Groups.of(Sample(data, k), k, seed, pool).judged(self.k_choice_), k

@@ -1,0 +1,104 @@
+"""The rows as points, for the steps that need a geometry: starts, splits and valleys."""
+
+from functools import cached_property
+
+import numpy as np
+
+from partita.engines.axes import principal_axes
+from partita.engines.mixture.columns import Columns, Encoded
+from partita.kernels import product
+
+_AXES = 40
+_CAP = 1.3  # whitening shrinks each axis to this multiple of the median spread
+
+
+class Points:
+    """``X`` has the centred numbers, then a centred indicator for each value; 0 if missing."""
+
+    def __init__(self, columns: Columns, encoded: Encoded) -> None:
+        (numbers, values), sizes = encoded, [category.size for category in columns.categories]
+        self.d = d = numbers.shape[1]
+        #: The column of the mixture behind each column of ``X``.
+        self.owners = np.arange(d + len(sizes)).repeat([1] * d + sizes)
+        indicators = [values[:, [j]] == np.arange(size) for j, size in enumerate(sizes)]
+        self.missing = np.hstack([np.isnan(numbers), values < 0])[:, self.owners]
+        X = np.where(self.missing, 0, np.hstack([numbers, *indicators], dtype=np.float32))
+        X -= X.sum(axis=0) / (~self.missing).sum(axis=0).clip(1)
+        self.X = np.ascontiguousarray(np.where(self.missing, 0, X))
+        self.floors = np.array([number.floor for number in columns.numbers])
+        weights = np.array(
+            [n.weight for n in columns.numbers] + [c.weight for c in columns.categories]
+        )
+        self._units = np.append(1 / (1 + self.floors), [2.0] * len(sizes)) * weights / weights.max()
+
+    @cached_property
+    def scores(self) -> np.ndarray:
+        """The rows on their leading principal axes."""
+        scaled = self.X * np.sqrt(self._units[self.owners], dtype=np.float32)
+        axes, _ = principal_axes(scaled, _AXES, np.random.default_rng(0))
+        return np.ascontiguousarray(product(scaled, axes.T)) if len(axes) else scaled
+
+    @property
+    def views(self) -> list[np.ndarray]:
+        """As they are; whitened; and without the first axis, which is often a shared trait."""
+        spreads = self.scores.std(axis=0) + 1e-20
+        whitened = self.scores * np.minimum(1, _CAP * np.median(spreads) / spreads)
+        views = [self.scores, whitened, self.scores[:, 1:]]
+        return [np.ascontiguousarray(view) for view in views[: min(len(spreads), 3)]]
+
+
+def means_of(X: np.ndarray, labels: np.ndarray, k: int) -> np.ndarray:
+    members = np.eye(k, dtype=np.float32)[labels]
+    return product(members.T, X) / members.sum(axis=0).clip(1)[:, None]
+
+
+def bimodal(
+    X: np.ndarray, present: np.ndarray, floors: np.ndarray, labels: np.ndarray, k: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Cut every cluster in two along each column alone, by 2-means.
+
+    Returns the log-likelihood that each cut gains (k, columns), and each cell's side.
+    """
+    members = np.eye(k, dtype=np.float32)[labels].T
+
+    def sums(cells: np.ndarray) -> np.ndarray:
+        return product(members, cells) + 1e-6
+
+    n = sums(present)
+    X = (X - (sums(X) / n)[labels]) * present
+    cuts = np.zeros_like(n)
+    for _ in range(3):
+        sides = (cuts[labels] < X) & present
+        upper, total = sums(sides).clip(0.5, np.maximum(n - 0.5, 0.5)), sums(X * sides)
+        lower = np.maximum(n - upper, 0.5)
+        cuts = total * (1 / upper - 1 / lower) / 2
+    before = sums(X * X) / n
+    after = (before - total**2 / (upper * lower)).clip(0)
+    cost = (upper + lower) * np.log(upper + lower) - upper * np.log(upper) - lower * np.log(lower)
+    return n / 2 * np.log((before + floors) / (after + floors)) - cost, sides
+
+
+def bisect(X: np.ndarray, labels: np.ndarray, k: int) -> tuple[np.ndarray, ...]:
+    """Cut every cluster in two: across its principal axis, and then by 2-means.
+
+    Returns the squared error that each cut saves, each cluster's mean error, and each row's side.
+    """
+    X = X - means_of(X, labels, k)[labels]
+    sizes, members = np.bincount(labels, minlength=k).clip(1), np.eye(k, dtype=np.float32)[labels]
+
+    def along(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The length of each cluster's weighted sum, and the rows' places in its direction."""
+        sums = product((members * weights[:, None]).T, X)
+        lengths = np.sqrt(np.einsum("kd,kd->k", sums, sums)) + 1e-20
+        return lengths, np.einsum("nd,nd->n", X, (sums / lengths[:, None])[labels])
+
+    places = X[:, np.einsum("nd,nd->d", X, X).argmax()] + 0.1 * X.sum(axis=1)
+    for _ in range(6):
+        places = along(places)[1]
+    sides = places > 0
+    for _ in range(3):
+        upper = np.bincount(labels, sides, k).clip(0.5, sizes - 0.5)
+        lengths, places = along(sides)
+        sides = places > (lengths * (1 / upper - 1 / (sizes - upper)) / 2)[labels]
+    errors = np.bincount(labels, np.einsum("nd,nd->n", X, X), k) / sizes
+    return (errors > 1e-9) * lengths**2 * (1 / upper + 1 / (sizes - upper)), errors, sides
