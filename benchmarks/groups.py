@@ -20,7 +20,6 @@ PARTS = {
     "strata for categories": (ENGINE + "columns._MOST_STRATIFIED", 0),
     "dropping exact copies": (ENGINE + "columns._COPY", 2),
     "choosing columns": (ENGINE + "search.EM", lambda *args: _every_column(*args)),
-    "whitened starts": (ENGINE + "points.Points.views", property(lambda self: [self.scores])),
     "cuts along one column": (ENGINE + "search._GAP_GAIN", np.inf),
     "valleys (k by BIC)": (ENGINE + "valleys.Valleys.are_apart", lambda self, labels: True),
     "doubting one-column valleys": (ENGINE + "valleys._LONE", 2),

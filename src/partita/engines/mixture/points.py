@@ -9,7 +9,6 @@ from partita.engines.mixture.columns import Columns, Encoded
 from partita.kernels import product
 
 _AXES = 40
-_CAP = 1.3  # whitening shrinks each axis to this multiple of the median spread
 
 
 class Points:
@@ -38,14 +37,6 @@ class Points:
         axes, _ = principal_axes(scaled, _AXES, np.random.default_rng(0))
         return np.ascontiguousarray(product(scaled, axes.T)) if len(axes) else scaled
 
-    @property
-    def views(self) -> list[np.ndarray]:
-        """As they are; whitened; and without the first axis, which is often a shared trait."""
-        spreads = self.scores.std(axis=0) + 1e-20
-        whitened = self.scores * np.minimum(1, _CAP * np.median(spreads) / spreads)
-        views = [self.scores, whitened, self.scores[:, 1:]]
-        return [np.ascontiguousarray(view) for view in views[: min(len(spreads), 3)]]
-
 
 def means_of(X: np.ndarray, labels: np.ndarray, k: int) -> np.ndarray:
     members = np.eye(k, dtype=np.float32)[labels]
@@ -66,13 +57,13 @@ def bimodal(
 
     n = sums(present)
     X = (X - (sums(X) / n)[labels]) * present
-    cuts = np.zeros_like(n)
+    before = sums(X * X) / n
+    cuts = 0.25 * np.sqrt(before)  # the mean itself lies within the second of three groups
     for _ in range(3):
         sides = (cuts[labels] < X) & present
         upper, total = sums(sides).clip(0.5, np.maximum(n - 0.5, 0.5)), sums(X * sides)
         lower = np.maximum(n - upper, 0.5)
         cuts = total * (1 / upper - 1 / lower) / 2
-    before = sums(X * X) / n
     after = (before - total**2 / (upper * lower)).clip(0)
     cost = (upper + lower) * np.log(upper + lower) - upper * np.log(upper) - lower * np.log(lower)
     return n / 2 * np.log((before + floors) / (after + floors)) - cost, sides

@@ -1,7 +1,7 @@
 """The most likely mixture for each k.
 
-Going up, k starts from the best fit for k - 1 with a component split, and from k-means in three
-views of the rows. Going down, it starts from the best for k + 1 with two merged or one dropped.
+Going up, k starts from the best fit for k - 1 with a component split, and from k-means.
+Going down, it starts from the best for k + 1 with two merged or one dropped.
 Random restarts then challenge every k, and each gain spreads to its neighbours the same way.
 """
 
@@ -68,7 +68,6 @@ class MixtureSearch:
 
     def __init__(self, rows: TrainingRows, points: Points, seed: int, pool: BlockPool) -> None:
         self.rows, self.points, self.seed, self.pool = rows, points, seed, pool
-        self.views = points.views
         self.best = {1: Fit.of_labels(rows, np.zeros(rows.n, np.int32))}
 
     @property
@@ -77,21 +76,21 @@ class MixtureSearch:
 
     def run(self, least: int, most: int) -> None:
         """Try at least ``least`` components, and up to ``most`` while BIC improves."""
-        grown = [np.zeros(self.rows.n, np.int32)] * len(self.views)
+        X, grown = self.points.scores, np.zeros(self.rows.n, np.int32)
         for top in range(2, most + 1):
             events.progress("finding groups", top - 1)
-            grown = self.pool.map(partial(_grown, top), list(zip(self.views, grown, strict=True)))
-            self._attempt(top, grown + self._splits(top - 1))
+            grown = _grown(X, grown, top)
+            self._attempt(top, [grown, *self._splits(top - 1)])
             if top >= max(self.peak + _PAST_PEAK, least):
                 break
         top = min(max(self.peak + 1, least), most)
         self._spread(top)
-        samples = [CenterSearch(self.pool, self.seed).distinct(view) for view in self.views]
-        for k in range(2, top + 1):
-            events.progress("challenging the groups", k - 1, top - 1)
-            pairs = list(zip(self.views, samples, strict=True))
-            with events.muted():
-                self._attempt(k, self.pool.map(partial(self._restart, k), pairs))
+        events.progress("challenging the groups", 0)
+        sample = CenterSearch(self.pool, self.seed).distinct(X)
+        with events.muted():
+            restarts = self.pool.map(partial(self._restart, sample), range(2, top + 1))
+        for k, fit in enumerate(restarts, 2):
+            self._offer(k, fit)
         self._spread(top)
 
     def _spread(self, top: int) -> None:
@@ -101,29 +100,31 @@ class MixtureSearch:
             for k in range(2, top + 1):
                 self._attempt(k, self._splits(k - 1))
 
-    def _restart(self, k: int, pair: tuple[np.ndarray, Rows]) -> np.ndarray:
-        (view, sample), search = pair, CenterSearch(BlockPool(1), self.seed)
-        return nearest(view, search.converged(sample, search.best(sample, k), _LLOYD_STEPS)[0], 1)
+    def _restart(self, sample: Rows, k: int) -> Fit | None:
+        search = CenterSearch(BlockPool(1), self.seed)
+        centers = search.converged(sample, search.best(sample, k), _LLOYD_STEPS)[0]
+        labels = nearest(self.points.scores, centers, 1)
+        return self._finished(self._begun(k, labels)) if _has_all(labels, k) else None
 
     def _attempt(self, k: int, starts: list[np.ndarray]) -> None:
         """A few steps rank the starts, and the best are finished."""
+        unique = {start.tobytes(): start for start in starts if _has_all(start, k)}
+        fits = self.pool.map(partial(self._begun, k), list(unique.values()))
+        fits.sort(key=lambda fit: -fit.bic)
+        for fit in self.pool.map(self._finished, fits[:_FINALISTS]):
+            self._offer(k, fit)
 
-        def begun(labels: np.ndarray) -> Fit:
-            return Fit(EM(self.rows, labels.astype(np.int32), k).run(_RANKING_STEPS), self.rows)
+    def _begun(self, k: int, labels: np.ndarray) -> Fit:
+        return Fit(EM(self.rows, labels.astype(np.int32), k).run(_RANKING_STEPS), self.rows)
 
-        def finished(fit: Fit) -> Fit:
-            fit = Fit(fit.em.run(STEPS), self.rows)
-            fit.sizes  # noqa: B018 - worked out here, on this thread
-            return fit
+    def _finished(self, fit: Fit) -> Fit | None:
+        """None if a component has so few rows that it may be a lone wild cell."""
+        fit = Fit(fit.em.run(STEPS), self.rows)
+        return fit if fit.sizes.min() >= (3 if self.rows.n >= 10 * fit.k else 1) else None
 
-        unique = {start.tobytes(): start for start in starts}.values()
-        fits = self.pool.map(begun, [s for s in unique if np.bincount(s, minlength=k).all()])
-        fewest = 3 if self.rows.n >= 10 * k else 1  # so that a lone wild cell takes no cluster
-        for fit in self.pool.map(finished, sorted(fits, key=lambda fit: -fit.bic)[:_FINALISTS]):
-            if fit.sizes.min() >= fewest and (
-                k not in self.best or fit.bic > self.best[k].bic + 0.5
-            ):
-                self.best[k] = fit
+    def _offer(self, k: int, fit: Fit | None) -> None:
+        if fit and (k not in self.best or fit.bic > self.best[k].bic + 0.5):
+            self.best[k] = fit
 
     def _splits(self, k: int) -> list[np.ndarray]:
         """Cuts along the rows' own axes, and along those that the fit leaves unexplained."""
@@ -141,11 +142,12 @@ class MixtureSearch:
         for saved, errors, sides in self.pool.map(lambda X: bisect(X, fit.labels, k), views):
             for cluster in np.argsort(-saved / (errors + 1e-9), kind="stable")[:_MOVES]:
                 starts.append(np.where((fit.labels == cluster) & sides, k, fit.labels))
-        if rows.d > 1:  # among noise, no axis finds the one column that has a gap
+        if rows.d:  # among noise, no axis finds the one column that has a gap
             gains, sides = bimodal(rows.numbers, ~rows.missing, self.points.floors, fit.labels, k)
-            cluster, column = divmod(int(gains.argmax()), rows.d)
-            if gains.max() > _GAP_GAIN * fit.sizes[cluster]:
-                starts.append(np.where((fit.labels == cluster) & sides[:, column], k, fit.labels))
+            for place in np.argsort(-gains, axis=None, kind="stable")[: _MOVES - 1]:
+                cluster, j = divmod(int(place), rows.d)
+                if gains[cluster, j] > _GAP_GAIN * fit.sizes[cluster]:
+                    starts.append(np.where((fit.labels == cluster) & sides[:, j], k, fit.labels))
         return starts
 
     def _merges(self, k: int) -> list[np.ndarray]:
@@ -170,9 +172,12 @@ def without(labels: np.ndarray, gone: int, takers: np.ndarray | int) -> np.ndarr
     return (labels - (labels > gone)).astype(np.int32)
 
 
-def _grown(k: int, pair: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
+def _has_all(labels: np.ndarray, k: int) -> bool:
+    return bool(np.bincount(labels, minlength=k).all())
+
+
+def _grown(X: np.ndarray, labels: np.ndarray, k: int) -> np.ndarray:
     """k-means for k clusters, from that for one fewer."""
-    X, labels = pair
     saved, _, sides = bisect(X, labels, k - 1)
     centers = means_of(X, np.where((labels == saved.argmax()) & sides, k - 1, labels), k)
     return CenterSearch(BlockPool(1)).converged(Rows(X), centers, _LLOYD_STEPS)[1].copy()
