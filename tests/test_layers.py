@@ -20,6 +20,7 @@ LAYERS = [
     {"algorithms", "criteria"},
     {"concepts"},
     {"engines"},
+    {"sql"},
     {"metrics", "table"},
     {"checks"},
     {"kernels", "registry"},

@@ -110,6 +110,12 @@ class Delegates(Protocol):
 
 
 @runtime_checkable
+class HasLayout(Protocol):
+    #: The columns as the fit read them. Those that are not ``listed`` stay so in a model file.
+    layout_: Any
+
+
+@runtime_checkable
 class HasVerdict(Protocol):
     #: A sentence on whether the clusters are real, and why.
     verdict_: str

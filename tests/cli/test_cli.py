@@ -164,7 +164,7 @@ def test_predict_counts_the_rows_that_no_rule_covers(cli, write):
     cli("cluster", table, "-k", 2, "--model", "m.json")
     outcome = cli("predict", "m.json", write("n.csv", "colour\nblue\ngreen\n"), "--out", "o.csv")
     assert rows_of("o.csv")[1:] == [["blue", "1"], ["green", "-1"]]
-    assert "no rule covers 1 of the 2 rows" in outcome.err
+    assert "1 of the 2 rows, labelled -1: an unseen category in 'colour'" in outcome.err
     titled = write("titled.csv", "Report of May\n\nid,colour\n1,red\n2,blue\n")
     assert "warning" in cli("predict", "m.json", titled, "--json").err
     assert "overwrite" in cli("predict", "m.json", table, "--out", "m.json").error

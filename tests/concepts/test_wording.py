@@ -44,7 +44,7 @@ def test_ordered_values_are_said_as_a_range(levels, text):
 def test_a_node_of_a_tree_stands_for_its_values():
     variable = category(list("abcd"), kind="structured", tree={"f": ["b", "c"]})
     assert str(variable.selector(0b0110)) == "c = f"
-    assert variable.selector(0b0110).sql == "\"c\" IN ('b', 'c')"
+    assert Rule(((variable.selector(0b0110),),)).sql == "\"c\" IN ('b', 'c')"
 
 
 def test_values_that_look_like_grammar_are_quoted():
@@ -77,7 +77,7 @@ def test_alternatives_are_bracketed_only_where_needed():
     ],
 )
 def test_cuts_are_round(below, above, spread, cut):
-    assert round_cut(np.float64(below), np.float64(above), spread, False) == cut
+    assert round_cut(np.float64(below), np.float64(above), spread, None) == cut
 
 
 def test_a_cut_parts_any_two_values_as_stored_and_as_printed():
@@ -89,7 +89,7 @@ def test_a_cut_parts_any_two_values_as_stored_and_as_printed():
                 dtype(below + abs(below) * 10.0 ** -rng.integers(17)),
                 np.nextafter(below, dtype(np.inf)),
             )
-            cut = round_cut(below, above, 1.0, False)
+            cut = round_cut(below, above, 1.0, None)
             assert float(below) <= cut < float(above)
             assert float(str(below)) <= cut < float(str(above))
 
@@ -105,7 +105,7 @@ def test_a_cut_parts_any_two_values_as_stored_and_as_printed():
 )
 def test_dates_are_cut_at_the_start_of_a_period(below, above, cut):
     below, above, cut = np.array([below, above, cut], "M8[ms]").astype(np.int64).astype(float)
-    assert round_cut(below, above, above - below, True) == cut
+    assert round_cut(below, above, above - below, "date") == cut
 
 
 def test_rules_survive_json():
@@ -115,7 +115,10 @@ def test_rules_survive_json():
         [
             Rule(((Interval("x", 0.1, 2.0, missing=True), variable.selector(0b001)),)),
             Rule(
-                ((Interval("d", low=day, low_closed=True, date=True),), (variable.selector(0b100),))
+                (
+                    (Interval("d", low=day, low_closed=True, unit="date"),),
+                    (variable.selector(0b100),),
+                )
             ),
         ]
     )

@@ -108,11 +108,15 @@ class KMeans(MatrixEstimator):
         else:  # a first batch may have fewer rows than there will be clusters
             X = self._fit_input(X)
             dtype, self._k = X.dtype, whole("n_clusters", self.n_clusters, 1, MAX_CLUSTERS)
-            self._centers, self._masses, self._reach = X[:0].astype(float), np.empty(0), np.inf
+            self._centers, self._masses, self.squared_reach_ = (
+                X[:0].astype(float),
+                np.empty(0),
+                np.inf,
+            )
             self.k_choice_ = None
         weights = as_weights(sample_weight, len(X))
         batch = as_rows(X, self.compares_directions, weights)
-        if self._reach < np.inf:
+        if self.squared_reach_ < np.inf:
             batch = self._trimmed_batch(batch)
         weights = np.ones(len(X)) if batch.weights is None else batch.weights
         rows = Rows(np.concatenate([batch.X, self._centers]), np.append(weights, self._masses))
@@ -123,7 +127,7 @@ class KMeans(MatrixEstimator):
                 summary = search.distinct(rows, coreset_size(self._k, rows.d))
                 start = search.best(summary, self._k, start if len(start) == self._k else None)
             fit = fit_from(data, start, search.max_iter, self.tol, 0)
-        self._keep(fit._replace(reach=self._reach), dtype, complete=False)
+        self._keep(fit._replace(reach=self.squared_reach_), dtype, complete=False)
         self.labels_, self.inertia_ = self._labels_and_inertia(X, sample_weight)
         return self
 
@@ -139,7 +143,7 @@ class KMeans(MatrixEstimator):
             passes = min(self._search(pool).max_iter, STREAM_PASSES)
             variance = k * squared / self._masses.sum()
             fit = self._fit_blocks(
-                stream, self._centers, self._reach, passes, STREAM_GAIN, variance
+                stream, self._centers, self.squared_reach_, passes, STREAM_GAIN, variance
             )
         vars(self).pop("labels_", None)
         return self._keep(fit, self.cluster_centers_.dtype)
@@ -194,7 +198,7 @@ class KMeans(MatrixEstimator):
             "weights": self._masses.tolist(),
             "inertia": self.inertia_,
             "iterations": self.n_iter_,
-            "squared_reach": None if self._reach == np.inf else self._reach,
+            "squared_reach": None if self.squared_reach_ == np.inf else self.squared_reach_,
         }
 
     def set_state(self, state: dict[str, Any]) -> None:
@@ -205,7 +209,7 @@ class KMeans(MatrixEstimator):
         if self._masses.min() < 0:
             raise InputError("weights must not be negative")
         reach = state.get("squared_reach")
-        self._reach = np.inf if reach is None else real("squared_reach", reach, 0, 1e300)
+        self.squared_reach_ = np.inf if reach is None else real("squared_reach", reach, 0, 1e300)
         self.inertia_ = real("inertia", state.get("inertia"), 0, 1e308)
         self.n_iter_ = whole("iterations", state.get("iterations"), 0)
         self._centers, self.cluster_centers_ = centers, centers.astype(dtype)
@@ -308,9 +312,9 @@ class KMeans(MatrixEstimator):
 
     def _labels(self, rows: Rows) -> np.ndarray:
         labels = nearest(rows.X, self.cluster_centers_, self.n_threads)
-        if self._reach < np.inf:
+        if self.squared_reach_ < np.inf:
             errors = squared_errors(rows.X, self.cluster_centers_, labels, self.n_threads)
-            labels[errors > self._reach] = -1
+            labels[errors > self.squared_reach_] = -1
         if rows.weights is not None:
             labels[rows.weights == 0] = -1
         return labels
@@ -326,7 +330,7 @@ class KMeans(MatrixEstimator):
         if complete:
             cause = "there are too few distinct rows, or too few iterations"
             warn_if_fewer(int(np.count_nonzero(fit.masses)), self._k, cause)
-        self._centers, self._masses, self._reach = fit.centers, fit.masses, fit.reach
+        self._centers, self._masses, self.squared_reach_ = fit.centers, fit.masses, fit.reach
         self.cluster_centers_, self.n_clusters_ = fit.centers.astype(dtype), len(fit.centers)
         self.inertia_, self.n_iter_ = fit.error / (2 if self.compares_directions else 1), fit.steps
         if fit.labels is not None:

@@ -64,7 +64,8 @@ class Mixture(GroupEstimator):
 
     def fit_groups(self, data: Dataset, groups: Groups, k: int) -> Self:
         """Fit to groups that were already found."""
-        self.layout_, self.model_ = Layout.of(data), groups.model
+        self.model_ = groups.model.pruned()
+        self.layout_ = data.layout.listing(self.model_.columns.names)
         self.verdict_, self.k_choice_ = groups.verdict, groups.choice
         self.labels_ = self._labels(data)
         sizes = np.bincount(self.labels_ + 1, minlength=self.model_.k + 1)[1:]
@@ -99,6 +100,6 @@ class Mixture(GroupEstimator):
 
     def _labels(self, data: Dataset) -> np.ndarray:
         labels = self.model_.labels(data, self.n_threads)
-        if data.blank is not None:
-            labels[data.blank] = -1
+        if (blank := data.blank_rows(self.layout_.used)) is not None:
+            labels[blank] = -1
         return labels

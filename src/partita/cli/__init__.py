@@ -1,6 +1,7 @@
 """The command line: it parses, calls the pipeline and prints."""
 
 import os
+import signal
 import sys
 import warnings
 from collections.abc import Sequence
@@ -19,6 +20,9 @@ def main() -> NoReturn:
     # partita brings its own threads. Those of BLAS would ignore --threads, and on a busy machine
     # they spin on its small products, which made a default run four times as long.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for name in {"SIGTERM", "SIGHUP"} & set(dir(signal)):
+        if signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
+            signal.signal(getattr(signal, name), _terminate)
     status = run(sys.argv[1:])
     if status == _BAD_INPUT:
         # If it was standard output that failed, Python would fail on it again as it exits.
@@ -26,10 +30,17 @@ def main() -> NoReturn:
     sys.exit(status)
 
 
+def _terminate(number: int, frame: object) -> NoReturn:
+    """Unwind as Ctrl-C does, so that no unfinished output stays behind."""
+    sys.exit(128 + number)
+
+
 def run(args: Sequence[str]) -> int:
     """Run one command line and return its exit status. Whatever stops it gets one message."""
-    if reconfigure := getattr(sys.stdout, "reconfigure", None):
-        reconfigure(errors="backslashreplace")
+    for stream in sys.stdout, sys.stderr:
+        # On Windows, a file or a pipe would get a code page that has no ≤.
+        if reconfigure := getattr(stream, "reconfigure", None):
+            reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("default", PartitaWarning)

@@ -9,6 +9,8 @@ from partita import __version__, registry
 from partita.cli import options
 from partita.cli.streams import show, show_json, watching
 
+_DIALECTS = ["standard", "sqlite", "duckdb", "postgres", "mysql", "spark", "bigquery", "sqlserver"]
+
 
 def _print_version(context: click.Context, parameter: click.Parameter, wanted: bool) -> None:
     if wanted:
@@ -125,7 +127,7 @@ def cluster(
 def predict(model: str, file: str, out: str | None, as_json: bool, **reading: Any) -> None:
     """Label the rows of a table with a saved model.
 
-    Columns are matched by name. A row that no rule covers gets the label -1.
+    Columns are matched by name. Warnings count the rows that differ from what the fit saw.
     """
     from partita.pipeline import load
     from partita.table import open_source
@@ -145,6 +147,24 @@ def predict(model: str, file: str, out: str | None, as_json: bool, **reading: An
         show_json(document, {"labels": labels})
     else:
         show(f"Labelled {len(labels):,} row{'s' * (len(labels) != 1)} in {out}")
+
+
+@partita.command()
+@click.argument("model")
+@click.option(
+    "--dialect",
+    type=click.Choice(_DIALECTS),
+    default="standard",
+    show_default=True,
+    help="The database that will run it.",
+)
+@options.plugin
+def sql(model: str, dialect: str) -> None:
+    """Print a saved model as one CASE expression, which labels rows as predict does."""
+    from partita.pipeline import load
+
+    options.warn_of_failed_plugins()
+    print(load(model).sql(dialect), flush=True)
 
 
 @partita.command()

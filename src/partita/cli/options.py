@@ -131,7 +131,7 @@ reading = _group(
     click.option("--separator", metavar="CHAR", help="One character, 'tab' or 'space'."),
     click.option("--header/--no-header", default=None, help="Whether the first row holds names."),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
-    click.option("--dates", type=click.Choice(["dmy", "mdy"]), help="How to read 01/02/2024."),
+    click.option("--dates", type=click.Choice(["dmy", "mdy", "ymd"]), help="How to read 01/02/24."),
     click.option(
         "--threads",
         "n_threads",

@@ -14,7 +14,7 @@ from partita.concepts.rules import Rule, RuleSet
 from partita.concepts.selectors import Selector, Values
 from partita.concepts.splits import MOST_LISTED, RankedTable
 from partita.errors import InputError
-from partita.table import Dataset, Table
+from partita.table import Dataset, Layout, Table
 
 MAX_CLUSTERS = 10_000
 _MAX_SHORTENED = 256  # more rules than anyone reads keep every test, to save time
@@ -35,7 +35,7 @@ class Description(Rule):
 
     @property
     def rule(self) -> Rule:
-        return Rule(self.alternatives)
+        return Rule(self.alternatives, layout=self.layout)
 
     def __str__(self) -> str:
         precision, coverage = (
@@ -75,8 +75,11 @@ def describe(table: Table, labels: np.ndarray, most_listed: int = MOST_LISTED) -
     if len(table) > (size := max(_MEASURED_CELLS // (n_selectors + k), _MEASURED_ROWS)):
         rows = np.sort(table.sample(size, labels))
         table, labels = table.take(rows), labels[rows]
-    matcher = Matcher(table)
-    return [_measured(rule, matcher, labels == label) for label, rule in enumerate(shortened)]
+    matcher, layout = Matcher(table), Layout.of(table)
+    return [
+        replace(_measured(rule, matcher, labels == label), layout=layout)
+        for label, rule in enumerate(shortened)
+    ]
 
 
 def contrast(table: Table, sides: np.ndarray) -> list[Description]:

@@ -84,7 +84,7 @@ def _variable(column: Column, whole: Column, is_sample: bool) -> Variable:
     cells = np.sort(column.magnitudes[~column.missing])
     values = np.unique(cells)
     if len(values) > MAX_LEVELS:
-        return Variable(column, gaps, _cuts(cells, column.kind == "date"))
+        return Variable(column, gaps, _cuts(cells, column.unit))
     if (
         len(values)
         and not is_sample
@@ -93,13 +93,11 @@ def _variable(column: Column, whole: Column, is_sample: bool) -> Variable:
     ):
         return Variable(column, gaps, tuple(values.tolist()), exact=True)
     spread = float(values[-1]) - float(values[0]) if len(values) else 0.0
-    cuts = tuple(
-        round_cut(below, above, spread, column.kind == "date") for below, above in pairwise(values)
-    )
+    cuts = tuple(round_cut(below, above, spread, column.unit) for below, above in pairwise(values))
     return Variable(column, gaps, cuts)
 
 
-def _cuts(cells: np.ndarray, date: bool) -> tuple[float, ...]:
+def _cuts(cells: np.ndarray, unit: str | None) -> tuple[float, ...]:
     """Round cuts at about even steps, each in the widest gap nearby if one stands out.
 
     Even steps, unlike even shares of the rows, let sparseness see the empty space between groups.
@@ -117,6 +115,6 @@ def _cuts(cells: np.ndarray, date: bool) -> tuple[float, ...]:
         below, above = run[widest : widest + 2]
         if above - below < quarter:
             below, above = start + quarter, stop - quarter
-        if (np.ceil(below) < np.floor(above)) if date else (below < above):
-            cuts.add(round_cut(below, above, np.inf, date))
+        if (np.ceil(below) < np.floor(above)) if unit == "date" else (below < above):
+            cuts.add(round_cut(below, above, np.inf, unit))
     return tuple(sorted(cuts))

@@ -64,7 +64,7 @@ def _polish(tree: Tree, node: int, rows: Rows, leeway: float, used: list[float])
     column, cut, rank = data.columns[split.column], None, below
     if column.kind != "category" and below < len(values):
         spread, date = float(values[-1]) - float(values[0]), column.kind == "date"
-        cut = round_cut(values[below - 1], values[above - 1], spread, date)
+        cut = round_cut(values[below - 1], values[above - 1], spread, column.unit)
         cuts = [cut, *dict.fromkeys(used if leeway else ())]
         places = values.astype(np.float64).searchsorted(cuts, "left" if date else "right").tolist()
         cut, rank = cuts[chosen := _shared(tree, node, rows[ranks > 0], places)], places[chosen]

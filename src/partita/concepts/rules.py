@@ -1,15 +1,18 @@
 """Rules: what a cluster is, as alternatives that each join a few tests."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, overload
 
 import numpy as np
 
 from partita.checks import parsed
 from partita.concepts.matching import Complex, Matcher, first_match
-from partita.concepts.selectors import Values, joined, selector_from_json
+from partita.concepts.selectors import Values, selector_from_json
+from partita.concepts.where import where
+from partita.sql import READABLE, Cells
 from partita.table.columns import Table
+from partita.table.layout import Layout
 
 
 @dataclass(frozen=True, repr=False)
@@ -17,6 +20,8 @@ class Rule:
     """A row satisfies a rule if it passes every selector of any one of its ``alternatives``."""
 
     alternatives: tuple[Complex, ...]
+    #: The columns that it is about, which say how the table writes them.
+    layout: Layout | None = field(default=None, compare=False, kw_only=True)
 
     def __str__(self) -> str:
         several = len(self.alternatives) > 1
@@ -35,10 +40,7 @@ class Rule:
     @property
     def sql(self) -> str:
         """A WHERE expression that can be joined to others with AND as it stands."""
-        terms = [joined([s.sql for s in c], "AND") or "1 = 1" for c in self.alternatives]
-        if len(terms) > 1:
-            return "(" + joined([f"({term})" for term in terms], "OR") + ")"
-        return terms[0] if terms else "1 = 0"
+        return where(self.alternatives, Cells(READABLE, self.layout))
 
     @property
     def complexes(self) -> list[list[dict[str, Any]]]:
@@ -80,6 +82,14 @@ class RuleSet(Sequence[Rule]):
     def __repr__(self) -> str:
         return "\n".join(f"{label}: {rule}" for label, rule in enumerate(self))
 
+    @property
+    def columns(self) -> set[str]:
+        """The names of the columns that any rule tests."""
+        return {name for rule in self for name in rule.columns}
+
+    def about(self, layout: Layout) -> "RuleSet":
+        return RuleSet(replace(rule, layout=layout) for rule in self)
+
     def predict(self, table: Table) -> np.ndarray:
         """The label of the rule that covers each row, or -1 if none does."""
         return self._labels(self._matches(table))
@@ -91,7 +101,7 @@ class RuleSet(Sequence[Rule]):
         """
         matches = self._matches(table)
         needed: dict[str, set[int] | range] = {}
-        for name in {name for rule in self for name in rule.columns}:
+        for name in self.columns:
             column = table.column(name)
             if table.is_sample:
                 needed[name] = range(2**31 if column.missing.any() else 0)

@@ -3,7 +3,6 @@
 import json
 import math
 import re
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
@@ -26,18 +25,6 @@ def plain(name: str) -> str:
     return json.dumps(name, ensure_ascii=False)
 
 
-def joined(terms: Sequence[str], word: str) -> str:
-    """SQL terms under one operator, in halves if many: engines limit an expression's depth."""
-    if len(terms) <= 64:
-        return f" {word} ".join(terms)
-    half = len(terms) // 2
-    return f"({joined(terms[:half], word)}) {word} ({joined(terms[half:], word)})"
-
-
-def _quoted(text: str, quote: str) -> str:
-    return quote + text.replace(quote, quote * 2) + quote
-
-
 @dataclass(frozen=True)
 class Interval:
     """A number or date between two bounds. A bound of None is no bound."""
@@ -49,8 +36,12 @@ class Interval:
     high_closed: bool = True
     #: Whether a missing cell passes.
     missing: bool = False
-    #: Whether the bounds are milliseconds since 1970.
-    date: bool = False
+    #: "date" for bounds in milliseconds since 1970; "time" or "duration" for seconds.
+    unit: str | None = None
+
+    @property
+    def date(self) -> bool:
+        return self.unit == "date"
 
     @property
     def span(self) -> tuple[float, float]:
@@ -72,27 +63,13 @@ class Interval:
 
     def __str__(self) -> str:
         name = plain(self.column)
-        parts = [(sign, format_magnitude(bound, self.date)) for sign, bound in self.comparisons]
+        parts = [(sign, format_magnitude(bound, self.unit)) for sign, bound in self.comparisons]
         if not parts:
             return f"{name} is not missing"
         text = " ".join([name, *parts[-1]])
         if len(parts) == 2:
             text = f"{parts[0][1]} {'≤' if self.low_closed else '<'} {text}"
         return f"({text} or missing)" if self.missing else text
-
-    def _literal(self, bound: float) -> str:
-        text = format_magnitude(bound, self.date)
-        if self.date:
-            return f"'{text}'"
-        # A long decimal literal is read as DECIMAL, whose cast to DOUBLE can be an ulp off.
-        return text + "e0" if len(text) > 15 and "e" not in text else text
-
-    @property
-    def sql(self) -> str:
-        name, signs = _quoted(self.column, '"'), {"≤": "<=", "≥": ">="}
-        tests = [f"{name} {signs.get(s, s)} {self._literal(b)}" for s, b in self.comparisons]
-        text = " AND ".join(tests) or f"{name} IS NOT NULL"
-        return f"({text} OR {name} IS NULL)" if self.missing else text
 
     def to_json(self) -> dict[str, Any]:
         value: dict[str, Any] = {"column": self.column, "kind": "date" if self.date else "number"}
@@ -101,7 +78,8 @@ class Interval:
             ("at_most" if self.high_closed else "below", self.high),
         ]:
             if bound is not None:
-                value[key] = format_magnitude(bound, True) if self.date else bound
+                value[key] = format_magnitude(bound, self.unit) if self.date else bound
+        value |= {"unit": self.unit} if self.unit and not self.date else {}
         return value | {"missing": self.missing}
 
 
@@ -134,16 +112,6 @@ class Values:
         comma = "," if self.relation == "not in" else ""  # else it reads "neither x nor missing"
         return f"({text}{comma} or missing)" if self.missing else text
 
-    @property
-    def sql(self) -> str:
-        # Always the list that passes, so that SQL too leaves an unseen category uncovered.
-        name = _quoted(self.column, '"')
-        texts = [_quoted(spelling, "'") for spelling in self.spellings]
-        if not texts:
-            return f"{name} IS NULL"
-        text = f"{name} = {texts[0]}" if len(texts) == 1 else f"{name} IN ({', '.join(texts)})"
-        return f"({text} OR {name} IS NULL)" if self.missing else text
-
     def to_json(self) -> dict[str, Any]:
         if not self.values:
             return {"column": self.column, "kind": "missing"}
@@ -168,6 +136,7 @@ class _Saved(Struct):
     named: tuple[str, ...] = ()
     spellings: tuple[str, ...] = ()
     relation: _Relation = "in"
+    unit: Literal["time", "duration"] | None = None
     above: float | str | None = None
     at_least: float | str | None = None
     below: float | str | None = None
@@ -186,7 +155,7 @@ def selector_from_json(value: Any) -> Selector:
         date = s.kind == "date"
         low, high = _bound(date, s.above, s.at_least), _bound(date, s.below, s.at_most)
         closed = s.at_least is not None, s.below is None
-        interval = Interval(s.column, low, high, *closed, s.missing, date)
+        interval = Interval(s.column, low, high, *closed, s.missing, "date" if date else s.unit)
         if s.kind != "category" and interval.span[0] < interval.span[1]:
             return interval
     raise InputError(f"the selector on {s.column!r} is damaged: it has no sound bounds or values")

@@ -87,12 +87,14 @@ class Variable:
         first, last = (bits & -bits).bit_length() - 1, bits.bit_length() - 1
         name, date, top = self.column.name, self.column.kind == "date", self.n_values - 1
         if self.exact and first == last and not date:
-            return Interval(name, self.cuts[first], self.cuts[first], True, True, missing)
+            return Interval(
+                name, self.cuts[first], self.cuts[first], True, True, missing, self.column.unit
+            )
         low = self.cuts[first - (not self.exact)] if first > 0 else None
         high = self.cuts[last] if last < top else None
         low_closed = low is not None and (self.exact or date)
         high_closed = high is None or self.exact or not date
-        return Interval(name, low, high, low_closed, high_closed, missing, date)
+        return Interval(name, low, high, low_closed, high_closed, missing, self.column.unit)
 
     def _values(self, bits: int, missing: bool) -> Values:
         column, levels = self.column, levels_of(bits)

@@ -5,17 +5,22 @@ from decimal import Decimal
 
 import numpy as np
 
+_CLOCK = (604_800, 86_400, 21_600, 3600, 1800, 900, 300, 60, 30, 10)  # in seconds
 _CALENDAR = ("Y", "M", "D", "h", "m", "s", "ms")
 
 
-def round_cut(below: np.floating, above: np.floating, spread: float, date: bool) -> float:
+def round_cut(below: np.floating, above: np.floating, spread: float, unit: str | None) -> float:
     """The roundest threshold that parts two values of a column whose range is ``spread``.
 
     Numbers are tested with ``x ≤ t``, so below ≤ t < above. Dates, in milliseconds, are tested
     with ``x < t``, so that a cut is the start of a year, month or day: below < t ≤ above.
     """
-    if date:
+    if unit == "date":
         return _round_date(int(below), int(above))
+    for step in _CLOCK if unit else ():
+        for cut in round((below / 2 + above / 2) / step) * step, math.ceil(below / step) * step:
+            if below <= cut < above:
+                return float(cut)
     # A float32 is one number as stored and another as printed; the cut must hold for both.
     low, high = max(float(below), float(str(below))), min(float(above), float(str(above)))
     margin = high / 5 - low / 5

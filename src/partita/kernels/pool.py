@@ -6,6 +6,8 @@ there is work enough for one.
 
 import os
 from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import cache
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
@@ -25,9 +27,35 @@ def default_threads() -> int:
     asked = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
     if asked.isdecimal() and int(asked) > 0:
         return min(int(asked), MAX_THREADS)
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cpus or 1, cpu_quota())
+
+
+@cache
+def cpu_quota(root: str = "/") -> int:
+    """The CPUs' worth of time that a container may use, by the tightest of its control groups."""
+
+    def words(*path: str) -> list[str]:
+        with suppress(OSError), open(os.path.join(root, *path)) as file:
+            return file.read().split()
+        return []
+
+    quotas = [MAX_THREADS]
+    for line in [*words("proc/self/cgroup"), "0::/", "1:cpu:/"]:
+        _, controllers, group = (line + "::").split(":")[:3]
+        names = (
+            group.strip("/").split("/")
+            if "cpu" in controllers.split(",") or not controllers
+            else []
+        )
+        for depth in range(len(names) + 1) if names else ():
+            folder = os.path.join("sys/fs/cgroup", controllers, *names[:depth])
+            found = words(folder, "cpu.max") or (
+                words(folder, "cpu.cfs_quota_us") + words(folder, "cpu.cfs_period_us")
+            )
+            if len(found) == 2 and all(word.isdecimal() and int(word) for word in found):
+                quotas.append(-(-int(found[0]) // int(found[1])))
+    return min(quotas)
 
 
 class BlockPool:

@@ -13,7 +13,7 @@ from partita.engines.predictor import Predictor, input_for
 from partita.engines.recipe import Recipe
 from partita.errors import InputError, warn
 from partita.pipeline.input import Input, split_options
-from partita.pipeline.model import by_means, counted, labels_of
+from partita.pipeline.model import by_means, counted, without_blank
 from partita.pipeline.outliers import OutlierWatch
 from partita.pipeline.result import Result, cluster_sizes
 from partita.table import Dataset
@@ -149,12 +149,11 @@ class Job:
         labels, start = np.empty(data.n_rows, np.int32), 0
         watch = OutlierWatch(data.table)
         for block in counted(data.blocks(), data.n_rows):
-            labels[start : start + len(block)] = labels_of(predictor, block)
+            labels[start : start + len(block)] = without_blank(predictor.labels(block), block.blank)
             watch.scan(block, start)
             start += len(block)
-        sample_labels = labels_of(
-            predictor, Dataset.encoded(data.table, data.table, data.n_threads)
-        )
+        sample = Dataset.encoded(data.table, data.table, data.n_threads)
+        sample_labels = without_blank(predictor.labels(sample), data.table.blank)
         if isinstance(estimator, Renumbers) and self.recipe.parameters.get("n_clusters"):
             sizes = np.zeros(max(labels.max() + 1, fitted_k))
             found = cluster_sizes(labels)

@@ -15,7 +15,7 @@ from partita.contract import HasRules
 from partita.engines.codebook import Codebook
 from partita.engines.predictor import Predictor
 from partita.errors import InputError, PluginError, warn
-from partita.table import Dataset, Encoder, Layout, Source, Table, atomic_write, open_source
+from partita.table import Dataset, Drift, Encoder, Layout, Source, Table, atomic_write, open_source
 
 if TYPE_CHECKING:
     from partita.engines.mixture.hierarchy import Level
@@ -52,7 +52,12 @@ class Model:
     @property
     def rules(self) -> Any:
         """The rules that are the clusters; None unless the algorithm is rule-based."""
-        return None if self.level else rules_of(self.estimator)
+        return None if self.level else self.own_rules
+
+    @property
+    def own_rules(self) -> Any:
+        """Those of the estimator, before any change of level."""
+        return rules_of(self.estimator)
 
     def predict(self, table: Any, **options: Any) -> np.ndarray:
         """The cluster of each row of a file, frame or array, or -1 for a row in none.
@@ -64,41 +69,49 @@ class Model:
     def predict_proba(self, table: Any, **options: Any) -> np.ndarray:
         """Rows x clusters: the chance that each row belongs to each, if the algorithm says."""
         parts = []
-        for block in self._blocks(open_source(table, **options)):
+        for block in self._blocks(open_source(table, **options), Drift(self.layout)):
             parts.append(self.predictor.probabilities(block))
             if self.level:
                 parts[-1] = self.level.probabilities(parts[-1], block, self.n_threads)
         return np.concatenate(parts)
 
     def labels(self, data: Dataset) -> np.ndarray:
-        predictor = self.predictor
-        labels = predictor.labels(data) if self.labels_blank_rows else labels_of(predictor, data)
+        labels = without_blank(self.predictor.labels(data), self._blank(data))
         return self.level.labels(labels, data, self.n_threads) if self.level else labels
 
     def label(self, source: Source) -> np.ndarray:
         """``predict`` for a source that is open already."""
         if self.estimator is None:
             warn(f"this model of {self.algorithm!r} labels each row by the nearest cluster mean")
-        parts, notes = [], dict[str, None]()
-        for block in self._blocks(source):
+        parts, drift, rules = [], Drift(self.layout), self.own_rules
+        for block in self._blocks(source, drift):
             parts.append(self.labels(block))
-            notes |= dict.fromkeys(block.notes)
-        for note in notes:
-            warn(note)
-        labels = np.concatenate(parts)
-        if outside := int((labels < 0).sum()):
-            why = "no cluster takes" if self.rules is None else "no rule covers"
-            warn(f"{why} {outside:,} of the {len(labels):,} rows; their label is -1")
-        return labels
+            drift.explain(parts[-1], self._blank(block), rules.columns if rules else ())
+        return np.concatenate(parts)
+
+    def sql(self, dialect: str = "standard") -> str:
+        """One CASE expression that gives each row of a database table its label."""
+        from partita.pipeline.deployment import sql_of
+
+        return sql_of(self, dialect)
+
+    def _blank(self, data: Dataset) -> np.ndarray | None:
+        return None if self.labels_blank_rows else data.blank_rows(self.layout.used)
 
     def dataset(self, table: Table) -> Dataset:
         if self.encoder is None:
             return Dataset.of(table, n_threads=self.n_threads)
         return Dataset.encoded(table, self.encoder, self.n_threads)
 
-    def _blocks(self, source: Source) -> Iterator[Dataset]:
+    def _blocks(self, source: Source, drift: Drift) -> Iterator[Dataset]:
+        """After the last one, warns of what is new in them."""
         blocks = source.blocks(self.layout) if source.is_large else [source.read(self.layout)]
-        return counted(map(self.dataset, blocks), None)
+        notes: dict[str, None] = {}
+        for block in counted(map(self.dataset, map(drift.conformed, blocks)), None):
+            notes |= dict.fromkeys(block.notes)
+            yield block
+        for warning in (*notes, *drift.warnings):
+            warn(warning)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         fitted = self.predictor.to_json()
@@ -123,10 +136,8 @@ class Model:
             file.write(content)
 
 
-def labels_of(predictor: Predictor, data: Dataset) -> np.ndarray:
-    """The predictor's labels, but -1 for a row with no cell at all."""
-    labels = predictor.labels(data)
-    return labels if data.blank is None else np.where(data.blank, np.int32(-1), labels)
+def without_blank(labels: np.ndarray, blank: np.ndarray | None) -> np.ndarray:
+    return labels if blank is None else np.where(blank, np.int32(-1), labels)
 
 
 def rules_of(estimator: Any) -> Any:

@@ -169,7 +169,8 @@ class Result:
         from partita.profile import traits
 
         fits = [
-            r if isinstance(r, Description) else Description(r.alternatives) for r in self.rules
+            r if isinstance(r, Description) else Description(r.alternatives, layout=r.layout)
+            for r in self.rules
         ]
         typical = traits(self.statistics, [fit.columns for fit in fits])
         parts = zip(self.sizes.items(), fits, typical, self.centers, strict=True)
@@ -279,13 +280,17 @@ class Result:
 
     def _model(self, needed: type) -> Model:
         """With the estimator if that has what is needed, and else with the cluster means."""
-        if self._root is not None:
-            return replace(self._root._model(needed), k=self.k, level=self._level)
-        predictor, data = self._predictor, self.data
+        predictor = self._predictor
         if predictor.codebook is None and not isinstance(self.estimator, needed):
-            predictor = by_means(predictor, self.table, self._table_labels)
-        encoder = self.table.encoder if predictor.takes_matrix else None
-        return Model(self.algorithm, self.k, data.layout, predictor, encoder, data.n_threads)
+            predictor = by_means(predictor, self.table, (self._root or self)._table_labels)
+        encoder, layout = self.table.encoder if predictor.takes_matrix else None, self.table.layout
+        if encoder is None and isinstance(self.estimator, contract.HasLayout):
+            listed = [column.name for column in self.estimator.layout_.columns if column.listed]
+            for division in self._level.divisions if self._level else ():
+                listed += division.model.columns.names
+            layout = layout.listing(listed)
+        threads = self.data.n_threads
+        return Model(self.algorithm, self.k, layout, predictor, encoder, threads, self._level)
 
     @cached_property
     def model(self) -> Model:
@@ -299,6 +304,10 @@ class Result:
     def predict_proba(self, table: Any, **options: Any) -> np.ndarray:
         """Rows x clusters: the chance that each row belongs to each, if the algorithm says."""
         return self.model.predict_proba(table, **options)
+
+    def sql(self, dialect: str = "standard") -> str:
+        """One CASE expression that gives each row of a database table its label."""
+        return self.model.sql(dialect)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON, for ``partita.load`` and ``partita predict``."""

@@ -91,13 +91,15 @@ class NumberProfile(ColumnProfile):
         return sums[:size] / np.where(counts[:size], counts[:size], np.nan)
 
     def centers(self, skipped: list[int]) -> list[float | str | None]:
-        """The means; of dates, as ISO text."""
+        """The means; of dates, times and durations, as text."""
         column, means = self.column, self.means(skipped).tolist()
         if column.kind == "date":
             steps = 86_400 if np.any(column.values[:1000] % 1 > 0) else 1  # seconds, or whole days
             return [
                 format_value(column, round(m * steps) / steps) if m == m else None for m in means
             ]
+        if column.unit:
+            return [format_value(column, self.brief(m)) if m == m else None for m in means]
         return [None if math.isnan(mean) else mean for mean in means]
 
     @cached_property
@@ -135,6 +137,17 @@ class NumberProfile(ColumnProfile):
         """The range of the middle half of the distinct values."""
         distinct = self._ranked[0]
         return float(distinct[-1 - len(distinct) // 4]) - float(distinct[len(distinct) // 4])
+
+    def brief(self, value: float) -> float:
+        """A value with no more digits than the spread of its column calls for."""
+        if self.column.kind == "date":
+            return np.floor(value) if self.spread > 10 else value
+        if not 0 < self.spread < np.inf:
+            return value
+        steps = [s for s in (1, 60, 3600, 86_400) if self.column.unit and 30 * s < self.spread]
+        if steps:
+            return float(round(value / steps[-1]) * steps[-1])
+        return round(float(str(value)), max(2 - int(np.floor(np.log10(self.spread))), 0))
 
     @cached_property
     def shift(self) -> np.ndarray:

@@ -36,7 +36,8 @@ class Trait:
         shown = " to ".join(dict.fromkeys(format_value(column, value) for value in self.values))
         if self.kind == "range":
             return f"{name} is mostly {shown}"
-        word = {"high": "late", "low": "early"}[self.kind] if column.kind == "date" else self.kind
+        is_moment = column.unit in ("date", "time")
+        word = {"high": "late", "low": "early"}[self.kind] if is_moment else self.kind
         return f"{name} is {word} ({self.figure} {shown})"
 
 
@@ -88,23 +89,12 @@ def _of_numbers(each: NumberProfile) -> Iterator[tuple[int, Trait]]:
     shifted, means = _notable(np.abs(shift), sizes, sizes.sum()), None
     for code in np.flatnonzero(shifted).tolist():
         kind: Literal["high", "low"] = "high" if shift[code] > 0 else "low"
-        trait = Trait(
-            each.column, kind, abs(shift[code]), (_brief(each.percentiles[code, 3], each),)
-        )
-        if (trait.values[0] - _brief(each.median, each)) * shift[code] <= 0:  # ties hide the shift
+        trait = Trait(each.column, kind, abs(shift[code]), (each.brief(each.percentiles[code, 3]),))
+        if (trait.values[0] - each.brief(each.median)) * shift[code] <= 0:  # ties hide the shift
             means = each.means([]) if means is None else means
-            trait = replace(trait, values=(_brief(means[code], each),), figure="mean")
+            trait = replace(trait, values=(each.brief(means[code]),), figure="mean")
         yield code, trait
     narrow = ~shifted & (sizes >= 20) & _notable(narrowness, sizes, sizes.sum())
     for code in np.flatnonzero(narrow).tolist():
-        ends = tuple(_brief(end, each) for end in each.percentiles[code, [1, 5]])
+        ends = tuple(each.brief(end) for end in each.percentiles[code, [1, 5]])
         yield code, Trait(each.column, "range", narrowness[code], ends)
-
-
-def _brief(value: float, each: NumberProfile) -> float:
-    """A value with no more digits than the spread of its column calls for."""
-    if each.column.kind == "date":
-        return np.floor(value) if each.spread > 10 else value
-    if not 0 < each.spread < np.inf:
-        return value
-    return round(float(str(value)), max(2 - int(np.floor(np.log10(each.spread))), 0))

@@ -2,6 +2,7 @@
 
 from partita.table.columns import DEFAULT_NA, Column, Table, format_value
 from partita.table.dataset import Dataset
+from partita.table.drift import Drift
 from partita.table.encode.encoder import Encoder
 from partita.table.encode.scaling import SCALES
 from partita.table.layout import Layout

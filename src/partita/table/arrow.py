@@ -13,6 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 Array = Any  # a pyarrow Array or ChunkedArray
+#: Cells that each have a type, as in a workbook: the text of each, and the value of a number.
+MIXED = pa.struct([("text of the cell", pa.string()), ("number in the cell", pa.float64())])
 
 
 def chunks(array: Array) -> list[Array]:
@@ -26,6 +28,10 @@ def texts(values: Sequence[str | None]) -> Array:
     valid = _bits(np.array([value is not None for value in values])) if None in values else None
     buffers = [valid, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
     return pa.Array.from_buffers(pa.large_string(), len(encoded), buffers).cast(pa.string())
+
+
+def mixed(cells: Sequence[str | None], numbers: np.ndarray) -> Array:
+    return pa.StructArray.from_arrays([texts(cells), from_numpy(numbers)], fields=list(MIXED))
 
 
 def scalar(text: str | None) -> Any:

@@ -3,21 +3,40 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from partita.errors import InputError
 from partita.table.columns import Column
 
-if TYPE_CHECKING:
-    from partita.table.infer.cells import Words
-
 _WHOLE = re.compile(r"(-?\d+)\.0*")
+_PADDED = re.compile(r"0[0-9]+")
+_FLAGS = [("0", "1"), ("false", "true"), ("f", "t"), ("no", "yes"), ("n", "y")]
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 # Full-width letters, as East Asian keyboards type them, and the no-break space.
 _TO_ASCII = {code + 0xFEE0: code for code in range(0x21, 0x7F)} | {0xA0: 0x20}
+
+
+@dataclass(frozen=True)
+class Words:
+    """A column's distinct texts, as Arrow arrays."""
+
+    #: Each row's index into the texts; -1 where the cell is missing.
+    codes: np.ndarray
+    spellings: Any
+    #: The spellings without surrounding spaces.
+    texts: Any
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        return np.bincount(self.codes + 1, minlength=len(self.texts) + 1)[1:]
+
+    def spread(self, values: np.ndarray, missing: float) -> np.ndarray:
+        """One value per text becomes one per row."""
+        return np.append(values, np.array(missing, values.dtype))[self.codes]
 
 
 def tidy(text: str) -> str:
@@ -35,7 +54,7 @@ def is_number(category: str) -> bool:
     return _NUMBER.fullmatch(category) is not None
 
 
-def categorize(column: Column, words: "Words", declared: Iterable[str] = ()) -> Column:
+def categorize(column: Column, words: Words, declared: Iterable[str] = ()) -> Column:
     """Fill a column with the codes of these words.
 
     The categories that it already has keep their codes. The others, and any ``declared`` one
@@ -67,6 +86,22 @@ def categorize(column: Column, words: "Words", declared: Iterable[str] = ()) -> 
             if seen.get(name, {name}) != {name}
         },
     )
+
+
+def aliases(column: Column) -> dict[str, int]:
+    """Other ways to write its categories, folded, with their codes. -1 is an empty tick box."""
+    keys = [fold(name) for name in column.categories]
+    found = {
+        key.lstrip("0") or "0": code for code, key in enumerate(keys) if _PADDED.fullmatch(key)
+    }
+    if len(found) < sum(map(bool, map(_PADDED.fullmatch, keys))):  # 01 and 001 are both there
+        found = {}
+    found |= {key[1:]: code for code, key in enumerate(keys) if re.match("'[-+=@]", key)}
+    for no, yes in (*_FLAGS, ("", "x"), ("", "checked")):
+        if set(keys) == {yes} or set(keys) == {no, yes}:
+            for words, key in zip(zip(*_FLAGS, strict=True), (no, yes), strict=True):
+                found |= dict.fromkeys(words, keys.index(key) if key in keys else -1)
+    return {alias: code for alias, code in found.items() if alias not in keys}
 
 
 def lookalikes(column: Column) -> str | None:

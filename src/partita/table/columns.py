@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -13,7 +14,26 @@ Kind = Literal["number", "category", "date", "identifier", "text", "constant"]
 #: Cells as they came: a 2-D NumPy array of numbers, or a pyarrow Table.
 Block = Any
 USED_KINDS = ("number", "category", "date")
+CLOCK_UNITS = ("time", "duration")
 DEFAULT_NA = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "\\N", "?")
+
+
+@dataclass(frozen=True)
+class Form:
+    """How the input writes a column, which new rows are compared with and SQL must follow."""
+
+    #: Of a number: "%", a currency's sign, or "time" (of day) or "duration", both in seconds.
+    unit: str | None = None
+    #: "plain" for typed cells, bare numbers and ISO 8601; "text" for 1,234 or 31/01/2024;
+    #: "serial" for dates as numbers.
+    style: Literal["plain", "text", "serial"] = "plain"
+    #: Of dates: whether they name a zone, and whether a T stands before the time.
+    zoned: bool = False
+    with_t: bool = False
+    #: Whether years of two digits all lie in the past, as birthdays do.
+    past: bool = False
+    #: The name as the input has it, if that differs; "" if no database could have it.
+    header: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,10 +60,25 @@ class Column:
     left_out: str | None = None
     #: How the input spells a category, where that is not just its name (other case, spaces).
     spellings: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    #: What settled the reading of the text: the decimal mark, or "dmy" or "mdy" for dates.
+    #: What settled the reading of the text: the decimal mark, or an order such as "dmy".
     notation: str | None = None
     #: Numbers that stand for a missing cell in this column, as 99 may on a scale of 1 to 5.
     markers: tuple[float, ...] = ()
+    #: None in a model of format version 1.
+    form: Form | None = Form()
+    #: False in a model that needs no list of the categories, and so keeps none.
+    listed: bool = True
+
+    @property
+    def unit(self) -> str | None:
+        """What the magnitudes are, if not bare numbers: "date", "time" or "duration"."""
+        unit = "date" if self.kind == "date" else self.form and self.form.unit
+        return unit if unit in ("date", *CLOCK_UNITS) else None
+
+    @property
+    def is_tick_box(self) -> bool:
+        """Whether it has one value, so that a blank is an answer too."""
+        return self.listed and len(self.categories) == 1
 
     @property
     def used(self) -> bool:
@@ -82,6 +117,8 @@ class Table:
     is_sample: bool = False
     #: The matrix of floats whose columns these are, in order, if they came as one.
     array: np.ndarray | None = None
+    #: Whether they came with semicolons between them, where 1.234 may well be a thousand.
+    semicolons: bool | None = None
 
     def __len__(self) -> int:
         return self.n_rows
@@ -116,6 +153,20 @@ class Table:
         view = self.array[:, span]
         view.flags.writeable = False
         return view
+
+    def blank_rows(self, known: Sequence[Column]) -> np.ndarray | None:
+        """True for each row whose cells in these columns are all missing or unseen, if any is."""
+        if any(column.is_tick_box for column in known):
+            return None
+        rows, by_name = None, {column.name: column.values for column in self.columns}
+        for column in known:
+            values = by_name[column.name] if rows is None else by_name[column.name][rows]
+            absent = replace(column, values=values).missing
+            if column.kind == "category" and column.listed:
+                absent |= values >= len(column.categories)
+            if not len(rows := np.flatnonzero(absent) if rows is None else rows[absent]):
+                return None
+        return None if rows is None else np.isin(np.arange(len(self)), rows)
 
     def count_missing(self) -> dict[str, int]:
         if self.array is not None and all_finite(self.array):
@@ -190,16 +241,24 @@ def format_number(value: float | np.number) -> str:
     return str(value + 0).removesuffix(".0")  # adding zero turns -0.0 into 0.0
 
 
-def format_magnitude(value: float, date: bool) -> str:
-    if not date:
-        return format_number(value)
-    moment = str(np.datetime64(round(value), "ms"))
-    return moment.removesuffix(".000").removesuffix("T00:00:00").replace("T", " ")
+def format_magnitude(value: float, unit: str | None) -> str:
+    if unit == "date":
+        moment = str(np.datetime64(round(value), "ms"))
+        return moment.removesuffix(".000").removesuffix("T00:00:00").replace("T", " ")
+    if unit is None or not abs(value) < 1e15:
+        return format_number(value) + " s" * (unit is not None)
+    whole, seconds = divmod(Decimal(str(abs(value))), 60)
+    (hours, minutes), rest = divmod(int(whole), 60), f"{seconds.normalize():f}"
+    if unit == "time" and value >= 0:
+        return f"{hours:02}:{minutes:02}" + f":{'0' * (seconds < 10)}{rest}" * bool(seconds)
+    counts = zip((*divmod(hours, 24), minutes, rest), ("d", "h", "min", "s"), strict=True)
+    words = " ".join(f"{count} {name}" for count, name in counts if count not in (0, "0"))
+    return "-" * (value < 0) + (words or "0 s")
 
 
 def format_value(column: Column, value: float) -> str:
     """A value of a number or date column as text, exactly. Round it first for fewer digits."""
     if np.isnan(value):
         return "missing"
-    date = column.kind == "date"
-    return format_magnitude(float(value) * 86_400_000 if date else value, date)
+    value = float(value) * 86_400_000 if column.kind == "date" else value
+    return format_magnitude(value, column.unit)

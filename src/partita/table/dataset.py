@@ -9,9 +9,10 @@ import numpy as np
 
 from partita.checks import choice
 from partita.kernels import even_steps, hash_order, row_hashes
-from partita.table.columns import Column, Table, all_finite
+from partita.table.columns import Column, Table
 from partita.table.encode.encoder import Encoder
 from partita.table.encode.scaling import SCALES
+from partita.table.layout import Layout
 from partita.table.parallel import map_parts
 
 _BLOCK_CELLS = 1 << 17
@@ -89,16 +90,11 @@ class Dataset(Table):
     @cached_property
     def blank(self) -> np.ndarray | None:
         """True for each row whose used cells are all missing; None if there is no such row."""
-        if self.array is not None and all_finite(self.array):
-            return None
-        rows = None
-        for column in self.used:
-            values = column.values if rows is None else column.values[rows]
-            missing = np.flatnonzero(replace(column, values=values).missing)
-            rows = missing if rows is None else rows[missing]
-            if not len(rows) or len(column.categories) == 1:  # a blank tick box is an answer
-                return None
-        return None if rows is None else np.isin(np.arange(len(self)), rows)
+        return self.blank_rows(self.used)
+
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout.fitted(self)
 
     def spread(self, values: np.ndarray, fill: float) -> np.ndarray:
         """A value for each row, from one for each row that is not blank."""

@@ -1,19 +1,29 @@
 """How a table's columns were understood, kept so that new rows are read the same way."""
 
+import math
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
 import numpy as np
-from msgspec import Meta, Struct, field, structs
+from msgspec import Meta, Struct, field, structs, to_builtins
 
 from partita.checks import parsed
 from partita.errors import InputError
 from partita.table.categories import fold, leaves
-from partita.table.columns import DEFAULT_NA, Column, Kind, Table
+from partita.table.columns import DEFAULT_NA, Column, Form, Kind, Table, extremes
 from partita.table.limits import MAX_CATEGORIES, check_width
 from partita.table.schema import parse_entry
 
-_NOTATIONS = {"number": (".", ","), "date": ("dmy", "mdy")}
+_NOTATIONS = {"number": (".", ","), "date": ("dmy", "mdy", "ymd")}
+
+
+class Seen(Struct, frozen=True, omit_defaults=True):
+    """What the fitted rows held in a column."""
+
+    gaps: bool = False
+    #: The range of a number or a date, rounded outwards so that it gives away no cell.
+    span: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,18 +32,38 @@ class Layout:
 
     columns: tuple[Column, ...]
     na: tuple[str, ...] = DEFAULT_NA
+    semicolons: bool | None = None
+    seen: Mapping[str, Seen] | None = None
 
     @classmethod
     def of(cls, table: Table) -> "Layout":
-        return cls(tuple(replace(c, values=c.values[:0].copy()) for c in table.columns), table.na)
+        columns = tuple(replace(c, values=c.values[:0].copy()) for c in table.columns)
+        return cls(columns, table.na, table.semicolons)
+
+    @classmethod
+    def fitted(cls, table: Table) -> "Layout":
+        """With what new rows are compared with."""
+        return replace(cls.of(table), seen=_seen(table))
 
     @property
     def used(self) -> tuple[Column, ...]:
         return tuple(column for column in self.columns if column.used)
 
+    def listing(self, needed: Collection[str]) -> "Layout":
+        """With the categories of these columns alone, since a model should hold no more."""
+        columns = (
+            replace(c, categories=(), spellings={}, tree=None, ordered=False, listed=False)
+            if c.kind == "category" and c.name not in needed and not c.is_tick_box
+            else c
+            for c in self.columns
+        )
+        return replace(self, columns=tuple(columns))
+
     def to_json(self) -> dict[str, Any]:
         """Plain values. Of a column that is left out, no cell's text is kept."""
-        return {"na": list(self.na), "columns": [_to_json(column) for column in self.columns]}
+        value = {"na": list(self.na), "columns": [_to_json(column) for column in self.columns]}
+        more = {"semicolons": self.semicolons, "seen": to_builtins(self.seen)}
+        return value | {key: part for key, part in more.items() if part is not None}
 
     @classmethod
     def from_json(cls, value: object) -> "Layout":
@@ -41,7 +71,29 @@ class Layout:
         check_width(len(saved.columns))
         if len({column.name for column in saved.columns}) < len(saved.columns):
             raise InputError("the layout names a column twice")
-        return cls(tuple(map(_from_json, saved.columns)), saved.na)
+        return cls(tuple(map(_from_json, saved.columns)), saved.na, saved.semicolons, saved.seen)
+
+
+def _seen(table: Table) -> dict[str, Seen]:
+    used, seen = table.used, {}
+    matrix = table.as_array(used)
+    ends = zip(*extremes(matrix), strict=True) if matrix is not None else [(np.nan,)] * len(used)
+    for column, span in zip(used, ends, strict=True):
+        gaps = bool(np.isnan(span[0]) and column.missing.any())
+        if column.kind != "category" and np.isnan(span[0]):
+            span = np.fmin.reduce(column.values), np.fmax.reduce(column.values)
+        seen[column.name] = Seen(gaps, None if np.isnan(span[0]) else _rounded(*map(float, span)))
+    return seen
+
+
+def _rounded(low: float, high: float) -> tuple[float, float] | None:
+    if not 1e-300 < high - low < 1e300:
+        return None
+    digits = 1 - math.floor(math.log10(high - low))
+    step = 10.0**-digits
+    return round(math.floor(low / step) * step, digits), round(
+        math.ceil(high / step) * step, digits
+    )
 
 
 class _SavedColumn(Struct):
@@ -56,11 +108,15 @@ class _SavedColumn(Struct):
     meta: dict[str, Any] = field(default_factory=dict)
     notation: str | None = None
     markers: tuple[float, ...] = ()
+    form: Form | None = None
+    listed: bool = True
 
 
 class _Saved(Struct):
     na: tuple[str, ...]
     columns: list[_SavedColumn]
+    semicolons: bool | None = None
+    seen: dict[str, Seen] | None = None
 
 
 def _to_json(column: Column) -> dict[str, Any]:
@@ -77,7 +133,11 @@ def _to_json(column: Column) -> dict[str, Any]:
         "notation": column.notation,
         "markers": list(column.markers),
     }
-    return entry | {key: value for key, value in optional.items() if value}
+    entry |= {key: value for key, value in optional.items() if value}
+    if column.form is not None:
+        usual = vars(Form())
+        entry["form"] = {key: v for key, v in vars(column.form).items() if v != usual[key]}
+    return entry | ({} if column.listed else {"listed": False})
 
 
 def _from_json(saved: _SavedColumn) -> Column:

@@ -5,6 +5,8 @@ from partita.errors import InputError
 MAX_COLUMNS = 20_000
 MAX_CATEGORIES = 20_000
 MAX_TREE_DEPTH = 32
+#: A sheet may span this many cells, or one for each byte of its XML if that is more.
+MAX_SHEET_SPAN = 2_000_000
 MAX_SCHEMA_BYTES = 16 << 20
 
 #: A file that holds more than this is streamed, in blocks of about BLOCK_BYTES.

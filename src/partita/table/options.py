@@ -28,7 +28,7 @@ class ReadOptions:
     header: bool | None = None
     #: "." or ",".
     decimal: str | None = None
-    #: "dmy" or "mdy": how to read 01/02/2024.
+    #: "dmy", "mdy" or "ymd": how to read 01/02/24.
     dates: str | None = None
     n_threads: int | None = None
 
@@ -38,8 +38,8 @@ class ReadOptions:
         self.na = None if self.na is None else _texts(self.na)
         if self.decimal not in (None, ".", ","):
             raise unknown("decimal mark", self.decimal, ".,")
-        if self.dates not in (None, "dmy", "mdy"):
-            raise unknown("order of day and month", self.dates, ["dmy", "mdy"])
+        if self.dates not in (None, "dmy", "mdy", "ymd"):
+            raise unknown("order of day and month", self.dates, ["dmy", "mdy", "ymd"])
         if self.separator is not None:
             named = {"tab": "\t", "\\t": "\t", "space": " "}
             self.separator = named.get(self.separator, self.separator)

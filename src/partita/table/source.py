@@ -87,11 +87,14 @@ class Source:
         rows = min(rows, max(_SAMPLE_CELLS // len(self.names), 2_000))
         with self._reading():
             sample = draw_sample(self._reader, plans, self._na(None), rows, seed, threads)
+            plans = [replace(plan, census=sample.censuses[plan.index]) for plan in plans]
             table = self._typed(
                 sample.block, plans, None, lambda row: self._reader.where(int(sample.rows[row]))
             )
         self.n_rows = sample.n_rows
-        self._missing = dict(zip(self.names, sample.missing, strict=True)).copy
+        self._missing = {
+            p.name: sample.n_rows - sample.censuses[p.index].present for p in plans
+        }.copy
         return replace(sample.trimmed(table), is_sample=sample.n_rows > rows)
 
     def blocks(self, layout: Layout) -> Iterator[Table]:
@@ -137,7 +140,7 @@ class Source:
         try:
             yield
         except Exception as error:
-            damaged = type(error).__module__.startswith("pyarrow")
+            damaged = type(error).__module__.startswith(("pyarrow", "zipfile"))
             if damaged or isinstance(error, OSError | EOFError | zlib.error):
                 problem = getattr(error, "strerror", None) or error
                 raise InputError(f"cannot read {self._title}: {problem}") from error
@@ -150,7 +153,7 @@ class Source:
 
     def _plans(self, layout: Layout | None) -> list[ColumnPlan]:
         if layout is None:
-            return plan_by_options(self.names, self._options)
+            return plan_by_options(self.names, self._options, self._reader.index)
         return plan_by_layout(self.names, self._options, layout, by_place=self._is_array)
 
     @property
@@ -174,18 +177,30 @@ class Source:
         ] != list(range(array.shape[1])):
             array = None
         if rest := [plan for plan in plans if plan.index not in columns]:
-            from partita.table.infer.interpret import interpret
+            from partita.table.infer.interpret import Hints, interpret
 
-            hints = self._reader.point_is_usual, self._reader.may_lead_with_key
-            typed = interpret(block, rest, self._options, na, where, *hints)
+            reader = self._reader
+            fitted = layout.semicolons if layout else None
+            hints = Hints(reader.semicolons, fitted, reader.may_lead_with_key)
+            typed = interpret(block, rest, self._options, na, where, hints)
             columns |= {plan.index: column for plan, column in zip(rest, typed, strict=True)}
-        ordered = tuple(columns[plan.index] for plan in plans)
+        ordered = tuple(self._headed(columns[plan.index], plan.index) for plan in plans)
         notes = [*self._reader.notes.values()]
         if layout is None:
             notes += filter(None, (lookalikes(column) for column in ordered if column.used))
             guessed = [c for c, plan in zip(ordered, plans, strict=True) if plan.kind is None]
             notes += _markers_note([column for column in guessed if column.used and column.markers])
-        return Table(ordered, len(block), tuple(notes), na, array=array)
+        return Table(
+            ordered, len(block), tuple(notes), na, array=array, semicolons=self._reader.semicolons
+        )
+
+    def _headed(self, column: Column, index: int) -> Column:
+        """With the name that a database would know it by, where that is another."""
+        header = self._reader.header[index] if self._reader.named else column.name
+        if header == column.name or column.form is None:
+            return column
+        header = header if header.strip() == column.name else ""
+        return replace(column, form=replace(column.form, header=header))
 
 
 class _TypedSource(Source):

@@ -134,5 +134,5 @@ def test_skew_is_evened_out():
 
 
 def test_nothing_to_cluster_on():
-    with pytest.raises(InputError, match=r"no column is left.*every value is 5"):
+    with pytest.raises(InputError, match=r"no column is left.*it holds one value"):
         encode({"v": [5, 5]})

@@ -59,7 +59,7 @@ def test_every_form_gives_the_same_table(read, cells, form):
 
 @pytest.mark.parametrize(
     ("form", "note"),
-    [("title", "Towns of Europe"), ("totals", "'Total'"), ("blank rows", "2 blank rows")],
+    [("title", "Towns of Europe"), ("totals", "'Total'"), ("blank rows", "4 blank rows")],
 )
 def test_what_is_skipped_is_noted(read, form, note):
     assert note in " ".join(read(SAVED[form]).notes)

@@ -8,7 +8,7 @@ from partita.algorithms.base.tables import TableEstimator
 from partita.concepts import RuleSet
 from partita.engines.codebook import renumbered
 from partita.errors import InputError
-from partita.table import Layout, Table
+from partita.table import Dataset, Layout, Table
 
 
 class RuleEstimator(TableEstimator):
@@ -34,12 +34,13 @@ class RuleEstimator(TableEstimator):
         if not rules or not all(rule.alternatives for rule in rules):
             raise InputError("a rule model must have a rule for each of one or more clusters")
         rules.predict(Table(layout.used, 0))  # refuses a column that is absent or of another kind
-        self.layout_, self.rules_, self.n_clusters_ = layout, rules, len(rules)
+        self.layout_, self.rules_, self.n_clusters_ = layout, rules.about(layout), len(rules)
         return self
 
-    def _finish(self, table: Table, rules: RuleSet, labels: np.ndarray) -> Self:
+    def _finish(self, table: Dataset, rules: RuleSet, labels: np.ndarray) -> Self:
         """Keep the fit, with the clusters in order of falling size and then of their rules."""
-        self.layout_, self.rules_, self.n_clusters_ = Layout.of(table), rules, len(rules)
+        self.layout_ = table.layout.listing(rules.columns)
+        self.rules_, self.n_clusters_ = rules.about(self.layout_), len(rules)
         self.labels_, sizes = labels, np.bincount(labels + 1, minlength=len(rules) + 1)[1:]
         self.renumber(np.lexsort((np.array(list(map(str, rules))), -sizes)))
         return self

@@ -9,9 +9,9 @@ from partita.algorithms.base.estimator import Estimator
 from partita.checks import seed_of, whole
 from partita.engines.choose_k import MAX_CANDIDATES
 from partita.engines.mixture import Groups, Sample
-from partita.errors import InputError
+from partita.errors import InputError, warn
 from partita.kernels import BlockPool
-from partita.table import Dataset, Layout, as_table
+from partita.table import Dataset, Drift, Layout, as_table
 
 MAX_CLUSTERS = 2_000
 
@@ -34,7 +34,12 @@ class TableEstimator(Estimator):
 
     def _read_new(self, X: Any) -> Dataset:
         self._check_fitted()
-        return Dataset.of(as_table(X, layout=self.layout_), n_threads=self.n_threads)
+        table = as_table(X, layout=self.layout_)
+        if not isinstance(X, Dataset):  # which comes from a caller that has compared it already
+            table = (drift := Drift(self.layout_)).conformed(table)
+            for warning in drift.warnings:
+                warn(warning)
+        return Dataset.of(table, n_threads=self.n_threads)
 
 
 class GroupEstimator(TableEstimator):

@@ -21,7 +21,7 @@ def _reference(selector: Selector) -> str:
         if selector.relation == "not in":
             return "=" + "∨".join(map(plain, selector.values)) + gap
         return {"in": "=", "up to": "≤", "from": "≥"}[selector.relation] + "∨".join(named) + gap
-    parts = [(sign, format_magnitude(bound, selector.date)) for sign, bound in selector.comparisons]
+    parts = [(sign, format_magnitude(bound, selector.unit)) for sign, bound in selector.comparisons]
     if len(parts) == 2:
         return f"={parts[0][1]}..{parts[1][1]}{gap}"
     return "".join(parts[0]) + gap if parts else "≠missing"

@@ -120,6 +120,10 @@ class Columns:
         return replace(result, categories=[_stratified(*pair, options) for pair in cells])
 
     @property
+    def names(self) -> list[str]:
+        return [n.name for n in self.numbers] + [category.name for category in self.categories]
+
+    @property
     def n_levels(self) -> int:
         return sum(part.size * part.slots for part in self.categories)
 

@@ -228,12 +228,10 @@ class _Levels:
             if (finer := fits[k].without_smaller(_LEAST_SHARE)).k > 2:
                 return Groups(self.sample, finer, DIVIDED, self.searched and finer is fits[k])
         crossed: list[str] = []
-        names = [part.name for part in self.sample.columns.numbers]
-        names += [part.name for part in self.sample.columns.categories]
         while found := leading(self.sample.points, fit.labels):
             if not (major := Fit.of_labels(self.sample.rows, found[0])).sizes.all():
                 break
-            fit, crossed = major, [*crossed, names[found[1]]]
+            fit, crossed = major, [*crossed, self.sample.columns.names[found[1]]]
             verdict = f"{APART} Each also divides by {' and by '.join(crossed)}, which tells less."
         return Groups(self.sample, fit, verdict, self.searched and not crossed)
 

@@ -128,7 +128,7 @@ class Hierarchy:
                 model = MixtureModel(sample.columns, fit.components).reordered(
                     (-fit.sizes).argsort()
                 )
-                self._known[key] = Division(label, model, (groups.verdict == APART, gain))
+                self._known[key] = Division(label, model.pruned(), (groups.verdict == APART, gain))
         return self._known[key]
 
     def level(self, k: int) -> Level:

@@ -61,6 +61,22 @@ class MixtureModel:
         starts = range(0, max(len(table), 1), step)
         return np.concatenate(map_parts(of_block, starts, len(table), n_threads))
 
+    @property
+    def log_chances(self) -> list[np.ndarray]:
+        """For each category: strata x values x components."""
+        sizes = [category.slots * category.size for category in self.columns.categories]
+        parts = np.split(self.components.log_chances, np.cumsum(sizes, dtype=int))
+        pairs = zip(parts, self.columns.categories, strict=False)
+        return [part.reshape(category.slots, category.size, -1) for part, category in pairs]
+
+    def pruned(self) -> "MixtureModel":
+        """Without the categories that are alike in all components."""
+        pairs = zip(self.columns.categories, self.log_chances, strict=True)
+        kept = [(category, logs.reshape(-1, self.k)) for category, logs in pairs if logs.any()]
+        logs = np.vstack([np.empty((0, self.k)), *(logs for _, logs in kept)])
+        columns = replace(self.columns, categories=[category for category, _ in kept])
+        return MixtureModel(columns, self.components._replace(log_chances=logs))
+
     def reordered(self, order: np.ndarray) -> "MixtureModel":
         """With only these components, in this order."""
         taken = [np.ascontiguousarray(part[..., order]) for part in self.components[:4]]

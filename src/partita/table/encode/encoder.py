@@ -31,7 +31,7 @@ _Coordinate = Annotated[float, Meta(gt=-1e30, lt=1e30)]
 
 
 @dataclass(frozen=True)
-class _Number:
+class NumberCoding:
     """A number or a date: clipped, centred and stretched. A missing cell gets ``fill``."""
 
     name: str
@@ -43,7 +43,7 @@ class _Number:
 
 
 @dataclass(frozen=True)
-class _Category:
+class CategoryCoding:
     """A point for each of ``size`` categories, and ``fill`` for a missing or an unseen one.
 
     The points are ``levels`` on a line, or else have length ``length`` and one dimension for
@@ -75,15 +75,15 @@ class _Category:
         return self.points.shape[1]
 
     @cached_property
-    def _lookup(self) -> np.ndarray:
+    def lookup(self) -> np.ndarray:
         return np.vstack([self.points, self.fill])
 
     @cached_property
     def _lookup_32(self) -> np.ndarray:
-        return self._lookup.astype(np.float32)
+        return self.lookup.astype(np.float32)
 
     def encode(self, codes: np.ndarray, out: np.ndarray) -> None:
-        lookup = self._lookup_32 if out.dtype == np.float32 else self._lookup
+        lookup = self._lookup_32 if out.dtype == np.float32 else self.lookup
         # As an unsigned code, -1 is huge, and so joins the unseen ones in the last row.
         out[:] = lookup.take(np.minimum(codes.astype(np.uint32), self.size), axis=0)
 
@@ -91,8 +91,8 @@ class _Category:
 class Encoder:
     """Made by ``fit`` or ``from_json``. The tables to transform share the fitted one's layout."""
 
-    def __init__(self, scale: str, parts: Sequence[_Number | _Category]) -> None:
-        self.scale, self._parts = scale, parts
+    def __init__(self, scale: str, parts: Sequence[NumberCoding | CategoryCoding]) -> None:
+        self.scale, self.parts = scale, parts
 
     @classmethod
     def fit(cls, table: Table, scale: str = "robust", n_threads: int | None = None) -> "Encoder":
@@ -101,10 +101,10 @@ class Encoder:
             raise unknown("scale", scale, SCALES)
         used = table.usable()
 
-        def fit_part(column: Column) -> _Number | _Category:
+        def fit_part(column: Column) -> NumberCoding | CategoryCoding:
             if column.kind == "category":
                 return _fit_category(column, scale)
-            return _Number(column.name, fit_scaling(column.values, scale, column.weight))
+            return NumberCoding(column.name, fit_scaling(column.values, scale, column.weight))
 
         matrix = table.as_array(used) if scale == "none" else None
         if matrix is not None:
@@ -112,17 +112,17 @@ class Encoder:
             low, high = extremes(matrix)
             if not np.isnan(fills := low / 2 + high / 2).any():
                 scalings = map(Scaling.unchanged, fills.tolist(), (c.weight for c in used))
-                return cls(scale, list(map(_Number, (c.name for c in used), scalings)))
+                return cls(scale, list(map(NumberCoding, (c.name for c in used), scalings)))
         return cls(scale, map_parts(fit_part, used, len(table), n_threads))
 
     @cached_property
     def width(self) -> int:
-        return sum(part.width for part in self._parts)
+        return sum(part.width for part in self.parts)
 
     @property
     def names(self) -> list[str]:
         """The table's column behind each column of the matrix."""
-        return [part.name for part in self._parts for _ in range(part.width)]
+        return [part.name for part in self.parts for _ in range(part.width)]
 
     def transform(self, table: Table, n_threads: int | None = None) -> np.ndarray:
         """A C-contiguous matrix: float32 if scaled, else as exact as the table's own numbers.
@@ -145,7 +145,7 @@ class Encoder:
             if matrix is not None and by_rows:
                 scaling.scale_rows(matrix[rows], self._settings, out[rows])
             else:
-                for part, column in zip(self._parts, columns, strict=True):
+                for part, column in zip(self.parts, columns, strict=True):
                     part.encode(column.values[rows], out[rows, at : (at := at + part.width)])
             if not all_finite(out[rows]):
                 raise InputError("some numbers are too large to be scaled")
@@ -157,22 +157,23 @@ class Encoder:
     def _settings(self) -> np.ndarray:
         """The scalings of the numbers, side by side."""
         return np.array(
-            [part.scaling for part in self._parts if isinstance(part, _Number)]
+            [part.scaling for part in self.parts if isinstance(part, NumberCoding)]
         ).T.copy()
 
     @cached_property
     def _changes_nothing(self) -> bool:
         return all(
-            isinstance(part, _Number) and part.scaling == Scaling.unchanged(part.scaling.fill, 1)
-            for part in self._parts
+            isinstance(part, NumberCoding)
+            and part.scaling == Scaling.unchanged(part.scaling.fill, 1)
+            for part in self.parts
         )
 
     def _matching(self, table: Table) -> list[Column]:
         by_name = {column.name: column for column in table.columns}
-        columns = [by_name.get(part.name) or table.column(part.name) for part in self._parts]
-        for part, column in zip(self._parts, columns, strict=True):
+        columns = [by_name.get(part.name) or table.column(part.name) for part in self.parts]
+        for part, column in zip(self.parts, columns, strict=True):
             if column.kind not in (
-                ("number", "date") if isinstance(part, _Number) else ("category",)
+                ("number", "date") if isinstance(part, NumberCoding) else ("category",)
             ):
                 raise InputError(f"column {part.name!r} is not of the kind that was fitted")
         return columns
@@ -180,9 +181,9 @@ class Encoder:
     def to_json(self) -> dict[str, Any]:
         parts = [
             {"name": part.name, **part.scaling.to_json()}
-            if isinstance(part, _Number)
+            if isinstance(part, NumberCoding)
             else asdict(part)
-            for part in self._parts
+            for part in self.parts
         ]
         return {"scale": self.scale, "columns": parts}
 
@@ -198,7 +199,7 @@ class _Saved(Struct):
     columns: Annotated[list[dict[str, Any]], Meta(min_length=1)]
 
 
-def _fit_category(column: Column, scale: str) -> _Category:
+def _fit_category(column: Column, scale: str) -> CategoryCoding:
     size, unit = len(column.categories), column.weight**0.5
     counts = np.bincount(column.values + 1, minlength=size + 1)[1:]
     shares = counts / max(counts.sum(), 1)
@@ -206,7 +207,7 @@ def _fit_category(column: Column, scale: str) -> _Category:
     apart = length * 2**0.5
     levels, groups = np.empty(0), []
     if size <= 1:
-        return _Category(column.name, 1, [apart], [], length, [0.0])  # ticked or left blank
+        return CategoryCoding(column.name, 1, [apart], [], length, [0.0])  # ticked or left blank
     if scale == "none" and size == 2 and all(map(is_number, column.categories)):
         levels = np.array(column.categories, float) * unit  # a flag keeps its own numbers
     elif column.ordered:
@@ -218,7 +219,7 @@ def _fit_category(column: Column, scale: str) -> _Category:
         levels = np.array([-apart, apart]) / 2
     else:
         groups = _groups(column, shares)
-    part = _Category(column.name, size, levels.tolist(), groups, length, [])
+    part = CategoryCoding(column.name, size, levels.tolist(), groups, length, [])
     part.fill.extend((shares[:, None] * part.points).sum(axis=0).tolist())
     return part
 
@@ -246,11 +247,11 @@ def _signs(count: int) -> np.ndarray:
     return (bits[:, None] >> np.arange(_SIGNS) & 1) * 2.0 - 1
 
 
-def _part_from_json(entry: dict[str, Any]) -> _Number | _Category:
+def _part_from_json(entry: dict[str, Any]) -> NumberCoding | CategoryCoding:
     name = parsed("the name of an encoded column", entry.get("name"), str)
     if "size" not in entry:
-        return _Number(name, Scaling.from_json(entry))
-    part = parsed(f"the encoding of {name!r}", entry, _Category)
+        return NumberCoding(name, Scaling.from_json(entry))
+    part = parsed(f"the encoding of {name!r}", entry, CategoryCoding)
     if (
         len(part.levels) not in (0, part.size)
         or not all(0 <= code < part.size for group in part.groups for code in group)

@@ -1,7 +1,6 @@
 """A column as it came, and the ways to look at it: as numbers, as dates, as distinct texts."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -11,28 +10,13 @@ import pyarrow.compute as pc
 
 from partita.errors import InputError
 from partita.table import arrow
-from partita.table.columns import format_number, without_markers
+from partita.table.categories import Words
+from partita.table.columns import DEFAULT_NA, without_markers
+from partita.table.infer.plans import Census, ColumnPlan
+from partita.table.infer.typed import as_text, is_period, seconds, ticks
 
 _HEAD = 32
-
-
-@dataclass(frozen=True)
-class Words:
-    """A column's distinct texts."""
-
-    #: Each row's index into the texts; -1 where the cell is missing.
-    codes: np.ndarray
-    spellings: arrow.Array
-    #: The spellings without surrounding spaces.
-    texts: arrow.Array
-
-    @cached_property
-    def counts(self) -> np.ndarray:
-        return np.bincount(self.codes + 1, minlength=len(self.texts) + 1)[1:]
-
-    def spread(self, values: np.ndarray, missing: float) -> np.ndarray:
-        """One value per text becomes one per row."""
-        return np.append(values, np.array(missing, values.dtype))[self.codes]
+_SHEET_ERRORS = ("#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!", "#SPILL!")
 
 
 class Cells:
@@ -40,6 +24,8 @@ class Cells:
 
     Each view is computed once, on first use. ``where`` words a row's place for an error.
     """
+
+    census: Census | None = None
 
     def __init__(
         self, name: str, data: Any, na: tuple[str, ...], where: Callable[[int], str] = str
@@ -52,12 +38,37 @@ class Cells:
         if self.categorical and data.type.ordered:
             levels = pa.chunked_array(arrow.chunks(data), data.type).combine_chunks().dictionary
             self.order = tuple(as_text(levels).to_pylist())
+        #: Where each cell has a type of its own: the numbers among them, and the other cells.
+        self.typed: tuple[np.ndarray, Cells] | None = None
+        if data.type == arrow.MIXED:
+            numbers, data = pc.struct_field(data, 1), as_text(data)
+            others = Cells(name, arrow.blanked(data, numbers.is_valid()), na, where)
+            self.typed = without_markers(arrow.to_numpy(numbers, np.nan), na), others
         self._data = data.cast(data.type.value_type) if self.categorical else data
-        kind = self._data.type
-        self.is_text = not (_is_number(kind) or pa.types.is_timestamp(kind))
+        self.type = kind = self._data.type
+        self.is_text = not (_is_number(kind) or pa.types.is_temporal(kind) or is_period(kind))
+
+    @classmethod
+    def planned(
+        cls, block: Any, plan: ColumnPlan, na: tuple[str, ...], where: Callable[[int], str] = str
+    ) -> "Cells":
+        """A category that the input or the model lists is a value, even if it is called NA."""
+        data = block[:, plan.index] if isinstance(block, np.ndarray) else block.column(plan.index)
+        if plan.known and plan.known.listed:
+            na = tuple(marker for marker in na if marker not in plan.known.categories)
+        elif na == DEFAULT_NA and plan.kind in (None, "category"):
+            na = () if str(getattr(data, "type", "")).startswith("dictionary") else na
+        cells = cls(plan.name, data, na, where)
+        cells.census = plan.census
+        return cells
 
     def __len__(self) -> int:
         return len(self._data)
+
+    @property
+    def untyped(self) -> "Cells":
+        """The cells whose text has to be interpreted."""
+        return self.typed[1] if self.typed else self
 
     @cached_property
     def text(self) -> arrow.Array:
@@ -66,7 +77,9 @@ class Cells:
     @cached_property
     def numbers(self) -> np.ndarray | None:
         """The cells as float64, if every one is missing or a number written the plain way."""
-        if _is_number(self._data.type):
+        if pa.types.is_decimal(self.type):  # by way of its digits, which rounds correctly
+            return self._floats(self.text.cast(pa.float64()))
+        if _is_number(self.type):
             return self._floats(self._data.cast(pa.float64(), safe=False))
         if not self.is_text:
             return None
@@ -88,19 +101,35 @@ class Cells:
         """Days since 1970 in UTC, if the cells are real timestamps or plain ISO 8601."""
         if self.numbers is not None:
             return None
-        stamps = self._parsed("timestamp[us]") if self.is_text else self._data
-        if stamps is None:
+        stamps = self._data
+        if self.is_text:
+            stamps = self._parsed("timestamp[us]") or self._parsed(pa.timestamp("us", "UTC"))
+        elif is_period(self.type):
+            stamps = pa.array(stamps.to_pandas().array.start_time)
+        elif pa.types.is_date(self.type):
+            stamps = stamps.cast(pa.timestamp("ms"))
+        is_stamp = stamps is not None and pa.types.is_timestamp(stamps.type)
+        return seconds(stamps, 86_400) if is_stamp else None
+
+    @cached_property
+    def seconds(self) -> np.ndarray | None:
+        """Real times of day, since midnight, or real durations."""
+        is_clock = pa.types.is_time(self.type) or pa.types.is_duration(self.type)
+        return seconds(self._data) if is_clock else None
+
+    @property
+    def ticks(self) -> np.ndarray | None:
+        """Durations and periods as they are stored, which models of format version 1 read."""
+        if not (pa.types.is_duration(self.type) or is_period(self.type)):
             return None
-        per_day = 86_400 * 1000 ** ["s", "ms", "us", "ns"].index(stamps.type.unit)
-        days, rest = np.divmod(arrow.to_numpy(stamps.cast(pa.int64())), per_day)
-        return np.where(arrow.to_numpy(stamps.is_null()), np.nan, days + rest / per_day)
+        return self._floats(ticks(self._data).cast(pa.float64(), safe=False))
 
     @cached_property
     def head(self) -> list[str]:
         """The first few texts. They choose among ways to one same result, and decide nothing."""
         return [text or "" for text in self.text[:_HEAD].to_pylist()]
 
-    def _parsed(self, kind: str, prepare: Callable[[Any], Any] = lambda text: text) -> arrow.Array:
+    def _parsed(self, kind: Any, prepare: Callable[[Any], Any] = lambda text: text) -> arrow.Array:
         """The texts cast to an Arrow type, with null where missing; None if any will not go."""
         try:
             for text in (self.text[:_HEAD], self.text):  # a cast that fails is slow: fail early
@@ -123,7 +152,9 @@ class Cells:
 
     @cached_property
     def words(self) -> Words:
-        encoded = pc.dictionary_encode(self.text if self.is_text else self._data)
+        encoded = pc.dictionary_encode(
+            self.text if self.is_text or is_period(self.type) else self._data
+        )
         if isinstance(encoded, pa.ChunkedArray):
             encoded = encoded.combine_chunks()
         spellings = as_text(encoded.dictionary)
@@ -154,34 +185,11 @@ class Cells:
         return InputError(f"column {self.name!r}, {self.where(row)}: {shown}{others} {problem}")
 
 
-def column_of(block: Any, index: int) -> Any:
-    """One column of a matrix or of an Arrow table."""
-    return block[:, index] if isinstance(block, np.ndarray) else block.column(index)
-
-
-def as_text(data: arrow.Array) -> arrow.Array:
-    """Any Arrow array as strings, spelled as a CSV file would."""
-    if pa.types.is_dictionary(data.type):
-        return as_text(data.cast(data.type.value_type))
-    if pa.types.is_floating(data.type):
-        data = arrow.from_numpy(arrow.to_numpy(data, np.nan))  # NaN is a missing cell too
-    try:
-        return data.cast(pa.string())
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):  # lists, records, raw bytes
-        return arrow.texts([cell_text(value) for value in data.to_pylist()])
-
-
-def cell_text(value: object) -> str | None:
-    """A Python value as the text of a cell."""
-    if isinstance(value, float | np.floating):
-        return None if np.isnan(value) else format_number(value)
-    return None if value is None else str(value)
-
-
 @lru_cache(8)
 def _markers(na: tuple[str, ...]) -> Any:
-    return pc.SetLookupOptions(arrow.texts(["", *na]))
+    return pc.SetLookupOptions(arrow.texts(["", *_SHEET_ERRORS, *na]))
 
 
 def _is_number(kind: Any) -> bool:
-    return pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_null(kind)
+    tests = pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_null
+    return any(test(kind) for test in tests)

@@ -1,11 +1,16 @@
 """Dates as people write them: 2024-01-31T09:30Z, 31/01/24, 1/31/2024 9:30 PM, 31 Jan 2024."""
 
+from datetime import date
+
 import numpy as np
 import pyarrow.compute as pc
 
 from partita.table import arrow
+from partita.table.columns import Form
 from partita.table.infer.cells import Cells
 
+_YEARS_AHEAD = 20
+_ISO = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:[\d.]+)?(Z|[-+]\d\d:\d\d)?)?"
 _SPREADSHEET_1970 = 25_569
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _NAME = (
@@ -32,10 +37,15 @@ _FORMS = [
 DATE_LIKE = rf"(?i)\d+[-/.] ?\d+[-/.] ?\d.*|\d{{4}}[-/]\d\d|[-/. \w]{{0,5}}{_NAME}.*\d"
 
 
-def read_dates(cells: Cells, order: str) -> tuple[np.ndarray, np.ndarray]:
+def latest_year(form: Form | None) -> int:
+    """The end of the century that years of two digits lie in. Format version 1 fixed it."""
+    return 2068 if form is None else date.today().year + (0 if form.past else _YEARS_AHEAD)
+
+
+def read_dates(cells: Cells, order: str, latest: int = 2068) -> tuple[np.ndarray, np.ndarray]:
     """Each row's days since 1970, and the rows that hold something else.
 
-    ``order``, "dmy" or "mdy", says how to read 01/02/2024. Times with a zone are moved to UTC.
+    ``order``, such as "dmy", says how to read 01/02/24. Times with a zone are moved to UTC.
     """
     if cells.timestamps is not None:
         return cells.timestamps, np.zeros(len(cells), bool)
@@ -51,7 +61,7 @@ def read_dates(cells: Cells, order: str) -> tuple[np.ndarray, np.ndarray]:
         parts = pc.extract_regex(texts, f"^{form}{_TIME}$")
         found = arrow.to_numpy(parts.is_valid())
         if found.any():
-            days[pending[found]] = _days(parts.drop_null(), order)
+            days[pending[found]] = _days(parts.drop_null(), order, latest)
             texts, pending = texts.filter(parts.is_null()), pending[~found]
     return words.spread(days, np.nan), words.spread(np.isnan(days), False)
 
@@ -71,27 +81,45 @@ def _calendar(year: np.ndarray, month: np.ndarray, day: np.ndarray | int) -> np.
     return np.where(exists, start + day - 1, np.nan)
 
 
-def _days(parts: arrow.Array, order: str) -> np.ndarray:
+def _days(parts: arrow.Array, order: str, latest: int) -> np.ndarray:
     fields = {field.name: parts.field(field.name) for field in parts.type}
     if "first" in fields:
-        names = ("day", "month") if order == "dmy" else ("month", "day")
-        fields |= dict(zip(names, (fields["first"], fields["middle"]), strict=True))
+        names = [{"d": "day", "m": "month", "y": "year"}[letter] for letter in order]
+        fields |= dict(zip(names, map(fields.get, ("first", "middle", "year")), strict=True))
 
     def number(name: str) -> np.ndarray:
-        encoded = fields[name].dictionary_encode()
-        values = [_value(text) for text in encoded.dictionary.to_pylist()]
-        return np.array(values)[arrow.to_numpy(encoded.indices)]
+        return numbers_of(fields[name])
 
     year, month, day = number("year"), number("month"), number("day") if "day" in fields else 1
     short = arrow.to_numpy(pc.binary_length(fields["year"])) == 2
-    year += short * np.where(year < 69, 2000, 1900)  # as POSIX does
+    year = np.where(short, latest - (latest - year) % 100, year)
     hour, half = number("hour"), number("half")
-    valid = hour <= 24
+    valid = (hour <= 24) & (short | (year >= 100))
     hour = np.where(half > 0, hour % 12 + 12 * (half - 1), hour)
     zone = number("zone") * 60 + np.copysign(number("zone_minute"), number("zone"))
     seconds = (hour * 60 + number("minute") - zone) * 60 + number("second")
     whole, rest = np.divmod(seconds, 86_400)
     return np.where(valid, _calendar(year, month, day) + whole + rest / 86_400, np.nan)
+
+
+def numbers_of(texts: arrow.Array) -> np.ndarray:
+    """Digits; months from 1; am as 1 and pm as 2; a blank as 0."""
+    encoded = texts.dictionary_encode()
+    values = [_value(text) for text in encoded.dictionary.to_pylist()]
+    return np.array(values, float)[arrow.to_numpy(encoded.indices)]
+
+
+def date_form(cells: Cells) -> Form:
+    if cells.numbers is not None:
+        return Form(style="serial")
+    if not cells.is_text:
+        return Form(zoned=getattr(cells.type, "tz", None) is not None)
+    # Arrow reads a column at once only if all its cells have a zone or none has.
+    texts = cells.words.texts if cells.timestamps is None else cells.text.drop_null()[:1000]
+    is_iso = cells.timestamps is not None or bool(arrow.matches(texts, _ISO).all())
+    zoned = bool(arrow.matches(texts, r"(?i).*:\d\d(\.\d+)? ?(z|utc|gmt|[-+]\d\d:?\d*)").any())
+    with_t = is_iso and arrow.holds_any(texts, "T")
+    return Form(style="plain" if is_iso else "text", zoned=zoned, with_t=with_t)
 
 
 def _value(text: str) -> float:

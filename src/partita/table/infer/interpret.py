@@ -1,7 +1,7 @@
 """Cells become typed columns: by the schema and by guesses, or by a layout fitted earlier."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, cast
 
 import numpy as np
@@ -9,10 +9,12 @@ import numpy as np
 from partita.errors import InputError
 from partita.table import arrow
 from partita.table.categories import categorize, leaves, with_tree
-from partita.table.columns import Block, Column, Kind
+from partita.table.columns import Block, Column, Form, Kind
 from partita.table.infer import kinds
-from partita.table.infer.cells import Cells, column_of
-from partita.table.infer.dates import DATE_LIKE, read_dates
+from partita.table.infer.cells import Cells
+from partita.table.infer.clocks import looks_like_clock, read_clock
+from partita.table.infer.dates import DATE_LIKE, date_form, latest_year, read_dates
+from partita.table.infer.names import is_named
 from partita.table.infer.numbers import (
     EITHER,
     NUMBER,
@@ -20,6 +22,7 @@ from partita.table.infer.numbers import (
     may_match,
     read_numbers,
     shared_mark,
+    unit_of,
 )
 from partita.table.infer.plans import ColumnPlan
 from partita.table.limits import MAX_CATEGORIES
@@ -30,39 +33,63 @@ from partita.table.schema import Declared
 _FIX = "correct it, name it as a missing cell with --na, or set the column's kind with --schema"
 
 
+@dataclass(frozen=True)
+class Hints:
+    """What the input as a whole says about its cells."""
+
+    #: Whether semicolons part them, and whether they did in the table that was fitted.
+    semicolons: bool = False
+    fitted_semicolons: bool | None = None
+    #: Whether the first column may be a record key that only its values give away.
+    may_lead_with_key: bool = False
+
+
 def interpret(
     block: Block,
     plans: Sequence[ColumnPlan],
     options: ReadOptions,
     na: tuple[str, ...],
     where: Callable[[int], str],
-    point_is_usual: bool,
-    may_lead_with_key: bool,
+    hints: Hints,
 ) -> list[Column]:
     """Type the columns of a block that these plans are for."""
-    cells = [Cells(plan.name, column_of(block, plan.index), na, where) for plan in plans]
+    cells = [Cells.planned(block, plan, na, where) for plan in plans]
     marks: list[str | None] = [options.decimal] * len(cells)
     if options.decimal is None:
         marks = map_parts(decimal_mark, cells, len(block), options.n_threads)
-    shared, point_is_likely = shared_mark(marks), point_is_usual and "," not in marks
+    shared, point_is_likely = shared_mark(marks), not hints.semicolons and "," not in marks
 
     def read(index: int) -> Column:
         plan, mark = plans[index], marks[index]
         if mark == EITHER:
-            mark = shared or (plan.known.notation if plan.known else None) or EITHER
-        if mark == EITHER and point_is_likely and not arrow.holds_any(cells[index].text, ","):
-            mark = "."
+            is_point = point_is_likely and not arrow.holds_any(cells[index].untyped.text, ",")
+            mark = shared or _settled(plan, "." if is_point else EITHER, hints)
         return read_column(cells[index], plan, mark, options.dates)
 
     columns = map_parts(read, range(len(cells)), len(block), options.n_threads)
     first, *others = columns
-    if may_lead_with_key and plans[0].kind is None and first.kind == "number":
+    if hints.may_lead_with_key and plans[0].kind is None and first.kind == "number":
         numbers = [column.values for column in others if column.kind == "number"]
-        if kinds.is_record_key(first.values, numbers):
+        if kinds.is_record_key(cells[0], first.values, numbers):
             values = np.zeros(len(block), np.int32)
             reason = first.left_out or "long serial numbers in the first column"
             columns[0] = Column(first.name, "identifier", values, left_out=reason)
     return columns
+
+
+def _settled(plan: ColumnPlan, likely: str, hints: Hints) -> str:
+    """The decimal mark of a column that leaves it open. The fit's holds for a file like its."""
+    if not (plan.known and (fitted := plan.known.notation)):
+        return likely
+    return (
+        fitted
+        if hints.fitted_semicolons in (None, hints.semicolons) or fitted == likely
+        else EITHER
+    )
+
+
+def _span(read: tuple[np.ndarray, np.ndarray]) -> float:
+    return np.fmax.reduce(read[0]) - np.fmin.reduce(read[0])
 
 
 def read_column(
@@ -77,6 +104,9 @@ class _ColumnReader:
     plan: ColumnPlan
     mark: str | None
     date_order: str | None
+    past: bool = False
+    #: The days in each order that fits the cells.
+    rivals: dict[str, np.ndarray] = field(default_factory=dict)
 
     def read(self) -> Column:
         plan = self.plan
@@ -91,10 +121,14 @@ class _ColumnReader:
     def _as_known(self, known: Column) -> Column:
         if known.kind == "category":
             return categorize(known, self.cells.words)
+        if known.kind == "number" and known.form is None and self.cells.ticks is not None:
+            return replace(known, values=self.cells.ticks)
+        if known.kind == "number" and (flags := kinds.as_flags(self.cells)) is not None:
+            return replace(known, values=flags)
         readers: dict[str, Callable[[], Column]] = {"number": self._number, "date": self._date}
         self.date_order = self.date_order or known.notation
-        read = readers.get(known.kind, lambda: self._unused(known.kind))
-        return replace(known, values=read().values).marked(known.markers)
+        read = readers.get(known.kind, lambda: self._unused(known.kind))()
+        return replace(known, values=read.values, form=read.form).marked(known.markers)
 
     def _as_declared(self, declared: Declared) -> Column:
         if declared.kind is None:
@@ -119,13 +153,17 @@ class _ColumnReader:
         name = cells.name
         if cells.order:
             return self._category(Declared())
+        if kinds.holds_earlier_labels(cells, name):
+            return replace(self._category(Declared()), left_out="labels from an earlier clustering")
         guess = None
-        if not cells.categorical and self._looks_dated():
+        if not cells.categorical and looks_like_clock(cells):
+            values, strays, _ = read_clock(cells)
+            if not strays.any() or kinds.has_strays(cells, strays, name):
+                return self._varying(self._number())
+        elif not cells.categorical and self._looks_dated():
             days, strays = self._dates()
             if not strays.any() or kinds.has_strays(cells, strays, name):
-                column = self._date((days, strays))
-                constant = not np.nanmax(days, initial=-np.inf) > np.nanmin(days, initial=np.inf)
-                return self._unused("constant", "it holds one date") if constant else column
+                return self._varying(self._date((days, strays)))
         plain = cells.numbers is not None or cells.comma_numbers is not None
         if not cells.categorical and (plain or may_match(cells.words.texts, NUMBER)):
             values, strays = read_numbers(cells, "." if self.mark == EITHER else self.mark)
@@ -136,11 +174,20 @@ class _ColumnReader:
         guess = guess or kinds.guess_words(cells, name)
         return self._category(Declared()) if guess.kind == "category" else self._unused(*guess)
 
+    def _varying(self, column: Column) -> Column:
+        varies = np.fmax.reduce(column.values) > np.fmin.reduce(column.values)
+        return column if varies else self._unused(*kinds.CONSTANT)
+
     def _number(self, hint: str = "", read: tuple[np.ndarray, np.ndarray] | None = None) -> Column:
         cells = self.cells
+        if read is None and looks_like_clock(cells):
+            values, strays, form = read_clock(cells)
+            if strays.any():
+                raise cells.fault(strays, f"is not a time or a duration; {_FIX}")
+            return Column(cells.name, "number", values, form=form)
         if self.mark == EITHER:
             raise cells.fault(
-                arrow.matches(cells.text, r".*\d[.,]\d.*"),
+                arrow.matches(cells.untyped.text, r".*\d[.,]\d.*"),
                 "may have a decimal mark or a thousands separator; "
                 "name the decimal mark with --decimal . or --decimal ,",
             )
@@ -150,33 +197,64 @@ class _ColumnReader:
             raise cells.fault(strays, f"is not a number; {fix}")
         if np.isinf(values).any():
             raise cells.fault(np.isinf(values), f"is not a finite number; {_FIX}")
-        return Column(cells.name, "number", values, notation=self.mark)
+        is_plain = cells.numbers is not None and self.mark != ","
+        form = Form(unit_of(cells, values), "plain" if is_plain or cells.typed else "text")
+        return Column(cells.name, "number", values, notation=self.mark, form=form)
 
     def _looks_dated(self) -> bool:
         cells = self.cells
         if cells.timestamps is not None:
             return True
         if cells.numbers is not None:
-            return kinds.is_named_as_date(cells.name) and not read_dates(cells, "dmy")[1].any()
+            return is_named(cells.name, "date") and not read_dates(cells, "dmy")[1].any()
         return cells.comma_numbers is None and may_match(cells.words.texts, DATE_LIKE)
 
     def _dates(self) -> tuple[np.ndarray, np.ndarray]:
         """Read the dates, and leave in ``date_order`` the order that they need: EITHER if open."""
         cells = self.cells
+        if self.plan.known is None:
+            self.past = is_named(cells.name, "birth")
         if self.date_order:
-            return read_dates(cells, self.date_order)
-        day_first = read_dates(cells, "dmy")
+            return self._in_order(self.date_order)
+        day_first = self._in_order("dmy")
         if (
             cells.timestamps is not None
             or not arrow.matches(cells.words.texts, r"\d\d?[-/]\d.*").any()
         ):
             return day_first
-        month_first = read_dates(cells, "mdy")
-        if np.array_equal(day_first[0], month_first[0], equal_nan=True):
-            return day_first
-        lead = int(month_first[1].sum()) - int(day_first[1].sum())
-        self.date_order = "dmy" if lead > 0 else "mdy" if lead < 0 else EITHER
-        return day_first if lead >= 0 else month_first
+        readings = {"dmy": day_first, "mdy": self._in_order("mdy"), "ymd": self._in_order("ymd")}
+        fewest = min(strays.sum() for _, strays in readings.values())
+        fitting = {order: read for order, read in readings.items() if read[1].sum() == fewest}
+        first, read = next(iter(fitting.items()))
+        # Most days can be read as years too. That is in doubt only if it bunches the dates up.
+        if (
+            first != "ymd"
+            and "ymd" in fitting
+            and not _span(read) > 3 * _span(fitting["ymd"]) + 1000
+        ):
+            del fitting["ymd"]
+        self.rivals = {
+            order: days
+            for order, (days, _) in fitting.items()
+            if order == first or not np.array_equal(days, read[0], equal_nan=True)
+        }
+        if len(self.rivals) > 1:
+            self.date_order = EITHER
+        elif len(fitting) == 1:
+            self.date_order = first
+        return read
+
+    def _in_order(self, order: str) -> tuple[np.ndarray, np.ndarray]:
+        form = self.plan.known.form if self.plan.known else Form(past=self.past)
+        read = read_dates(self.cells, order, latest := latest_year(form))
+        if self.plan.known or self.past or self.cells.timestamps is not None:
+            return read
+        # Years that run on across the end of the century belong together.
+        ends = np.array([np.fmin.reduce(read[0]), np.fmax.reduce(read[0])]) / 365.25 + 1970
+        if ends[0] < latest - 96 and latest - 2 < ends[1] < latest + 1.1:
+            self.past = True
+            return self._in_order(order)
+        return read
 
     def _date(self, read: tuple[np.ndarray, np.ndarray] | None = None) -> Column:
         cells = self.cells
@@ -184,11 +262,14 @@ class _ColumnReader:
         if strays.any():
             raise cells.fault(strays, f"is not a date; {_FIX}")
         if self.date_order == EITHER:
+            names = [{"d": "day", "m": "month", "y": "year"}[order[0]] for order in self.rivals]
             raise cells.fault(
-                (days != read_dates(cells, "mdy")[0]) & ~np.isnan(days),
-                "may have the day or the month first; say which with --dates dmy or --dates mdy",
+                (days != [*self.rivals.values()][1]) & ~np.isnan(days),
+                f"may have the {' or the '.join(names)} first; say which with "
+                + " or ".join(f"--dates {order}" for order in self.rivals),
             )
-        return Column(cells.name, "date", days, notation=self.date_order)
+        form = replace(date_form(cells), past=self.past)
+        return Column(cells.name, "date", days, notation=self.date_order, form=form)
 
     def _category(self, declared: Declared) -> Column:
         cells = self.cells

@@ -8,24 +8,17 @@ import pyarrow.compute as pc
 
 from partita.table import arrow
 from partita.table.categories import fold
-from partita.table.columns import Kind, format_number
+from partita.table.columns import Kind
 from partita.table.infer.cells import Cells
+from partita.table.infer.names import is_named
+from partita.table.infer.numbers import PLACEHOLDER
+from partita.table.infer.plans import Census
 from partita.table.limits import MAX_CATEGORIES
 
 #: Up to this many distinct values are categories even if most of them occur once.
 _FEW = 20
 _NO_ANSWER = [-9999, -999, -99, -98, -88, -77, -9, -8, -7, -2, -1, 8, 9, 77, 88, 97, 98, 99]
 _NO_ANSWER += [777, 888, 997, 998, 999, 9998, 9999]
-# A name is split into lower-case words. The first pattern makes whole numbers codes; the second
-# does so only if they also look like serial numbers.
-_ID_NAME = re.compile(r"(.* )?(id|uuid|guid|identifier|zip|zipcode|postcode|ssn|isbn|sku)|id .*")
-_SERIAL_NAME = re.compile(
-    r"(.* )?(number|num|nbr|no|nr|code|key|\w+id|phone)"
-    r"|(index|idx|row|rownames|obs|record|case|subject|sample|serial)"
-)
-_INDEX_NAME = re.compile(r"(unnamed|index level) \d+|")  # as pandas and R save row names
-_DATE_NAME = re.compile(r"(.* )?(?<!to )date|(date|dt) .*")
-_PROSE_NAME = re.compile(r"(.* )?(comment|note|remark|description|text|review|feedback)s?")
 
 
 class Guess(NamedTuple):
@@ -34,12 +27,14 @@ class Guess(NamedTuple):
     reason: str | None = None
 
 
-def _words_of(name: str) -> str:
-    return " ".join(re.findall(r"[^\W_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+CONSTANT = Guess("constant", "it holds one value")
 
 
-def is_named_as_date(name: str) -> bool:
-    return _DATE_NAME.fullmatch(_words_of(name)) is not None
+def _counted(cells: Cells, present: int, distinct: int) -> Census:
+    """For the whole column, so that streaming a file changes no guess."""
+    if cells.census is None:
+        return Census(len(cells), present, distinct)
+    return cells.census._replace(distinct=max(distinct, cells.census.distinct))
 
 
 def guess_numbers(cells: Cells, values: np.ndarray, name: str) -> Guess:
@@ -49,24 +44,39 @@ def guess_numbers(cells: Cells, values: np.ndarray, name: str) -> Guess:
         return Guess("constant", "every cell is missing")
     low, high = present.min(), present.max()
     if low == high and abs(high) < 2**53:
-        return Guess("constant", f"every value is {format_number(low)}")
+        return guess_words(cells, name) if low == 1 else CONSTANT
     if any((part != np.rint(part)).any() for part in (present[:64], present)) or np.isinf(high):
         return Guess("number")
     is_flag = (low, high) == (0, 1) or (low >= -1 and high <= 9 and len(present) >= _FEW)
     if is_flag and ((present == low) | (present == high)).all():
         return Guess("category")
-    words = _words_of(name)
-    if _ID_NAME.fullmatch(words) or (low >= 0 and _written_as_codes(cells)):
+    if is_named(name, "code") or (low >= 0 and _written_as_codes(cells, present)):
         return guess_words(cells, name)
-    if _INDEX_NAME.fullmatch(words) and low >= 0 and len(np.unique(present)) == len(values) > 2:
-        return Guess("identifier", "row numbers with no name")
-    if _SERIAL_NAME.fullmatch(words) and low >= 0:
-        distinct = len(np.unique(present))
-        dense = distinct > 0.9 * (high - low) and distinct > _FEW
-        long = low >= 10_000 and distinct > 0.9 * len(present) and not _mostly_round(present)
-        if (dense and 4 * distinct > len(present)) or (long and distinct > _FEW):
-            return Guess("identifier", f"serial numbers ({distinct:,} distinct)")
-    return Guess("number")
+    if low < 0 or not (is_named(name, "index") or is_named(name, "serial")):
+        return Guess("number")
+    rows, count, distinct = _counted(cells, len(present), len(np.unique(present)))
+    if is_named(name, "index"):
+        is_index = count == rows > 2 and distinct >= rows * (0.95 if cells.census else 1)
+        return Guess("identifier", "row numbers with no name") if is_index else Guess("number")
+    dense = distinct > 0.9 * (high - low) and 4 * distinct > count
+    long = low >= 10_000 and distinct > 0.9 * count and not _mostly_round(present)
+    is_serial = distinct > _FEW and (dense or long)
+    return Guess("identifier", "serial numbers") if is_serial else Guess("number")
+
+
+def holds_earlier_labels(cells: Cells, name: str) -> bool:
+    """Whether this is the column that ``--out`` adds."""
+    return re.fullmatch(r"cluster(_\d+)?", name) is not None and bool(
+        len(cells.words.texts) <= MAX_CATEGORIES
+        and (cells.numbers is None or arrow.matches(cells.words.texts, r"(-1|\d+)(\.0)?").all())
+    )
+
+
+def as_flags(cells: Cells) -> np.ndarray | None:
+    """True as 1 and false as 0, if the cells are nothing else."""
+    if cells.numbers is not None or not arrow.matches(cells.words.texts, "(?i)true|false").all():
+        return None
+    return cells.words.spread(arrow.matches(cells.words.texts, "(?i)true") * 1.0, np.nan)
 
 
 def no_answer_codes(values: np.ndarray) -> tuple[float, ...]:
@@ -92,25 +102,26 @@ def no_answer_codes(values: np.ndarray) -> tuple[float, ...]:
     return tuple(codes)
 
 
-def may_be_codes(cells: Cells) -> bool:
+def may_be_codes(cells: Cells, values: np.ndarray) -> bool:
     """Whether a column of numbers could be a category with many values."""
-    named = _ID_NAME.fullmatch(_words_of(cells.name))
-    return bool(named or cells.categorical or _written_as_codes(cells))
+    return is_named(cells.name, "code") or cells.categorical or _written_as_codes(cells, values)
 
 
-def _written_as_codes(cells: Cells) -> bool:
-    """Whether there are leading zeros, as in 007: nobody pads a quantity beyond two digits."""
+def _written_as_codes(cells: Cells, values: np.ndarray) -> bool:
+    """Whether there are leading zeros, as in 007, or more digits than anyone measures."""
+    if np.fmin.reduce(values) >= 1e15 and arrow.matches(cells.words.texts, r"\d+").all():
+        return bool(arrow.matches(cells.words.texts, r".*000").mean() < 0.3)
     if not cells.is_text:
         return False
     padded = cells.text.filter(pc.starts_with(cells.text, "0"))
-    return bool(arrow.matches(padded, r"0\d\d+").any())
+    return bool(len(padded) and arrow.matches(padded, r"0\d\d+").any())
 
 
 def _mostly_round(values: np.ndarray) -> bool:
     return bool((values % 10 == 0).mean() > 0.3)
 
 
-def is_record_key(first: np.ndarray, others: list[np.ndarray]) -> bool:
+def is_record_key(cells: Cells, first: np.ndarray, others: list[np.ndarray]) -> bool:
     """Whether the first column of a file with no header numbers its records.
 
     With no name to go by, it takes long whole numbers that are nearly all distinct and not
@@ -118,11 +129,11 @@ def is_record_key(first: np.ndarray, others: list[np.ndarray]) -> bool:
     """
     if len(first) <= _FEW or not others or (first != np.rint(first)).any():
         return False
-    typical = np.median(first)
+    typical, whole = np.median(first), _counted(cells, len(first), len(np.unique(first)))
     return bool(
         typical >= 100_000
         and all(1000 * np.nanmax(np.abs(other), initial=0) < typical for other in others)
-        and len(np.unique(first)) > 0.8 * len(first)
+        and whole.distinct > 0.8 * whole.present
         and not _mostly_round(first)
     )
 
@@ -138,17 +149,17 @@ def has_strays(cells: Cells, strays: np.ndarray, name: str) -> bool:
     odd[words.codes[strays]] = True
     odd_cells, good_cells = int(strays.sum()), int(words.counts[~odd].sum())
     odd_texts, good_texts = int(odd.sum()), int((~odd).sum())
-    if _ID_NAME.fullmatch(_words_of(name)):
+    if is_named(name, "code"):
         return False
+    if good_texts >= 3 and arrow.matches(words.texts, PLACEHOLDER)[odd].all():
+        return True
     if odd_cells <= 2 and good_texts >= 2 and good_cells >= 4 * odd_cells:
         return True
     if odd_texts <= 5:
         return good_texts >= 10 + 2 * odd_texts
-    return 10 * odd_cells < good_cells and 10 * odd_texts < good_texts and not _is_serial(name)
-
-
-def _is_serial(name: str) -> bool:
-    return _SERIAL_NAME.fullmatch(_words_of(name)) is not None
+    return (
+        10 * odd_cells < good_cells and 10 * odd_texts < good_texts and not is_named(name, "serial")
+    )
 
 
 def guess_words(cells: Cells, name: str) -> Guess:
@@ -159,18 +170,19 @@ def guess_words(cells: Cells, name: str) -> Guess:
         keys: dict[str, int] = {}
         merged = [keys.setdefault(fold(text), len(keys)) for text in words.texts.to_pylist()]
         counts = np.bincount(np.array(merged, np.intp), counts)
-    distinct, present = len(counts), int(counts.sum())
+    rows, present, distinct = _counted(cells, int(counts.sum()), len(counts))
+    distinct = (
+        distinct if len(counts) > MAX_CATEGORIES else len(counts)
+    )  # a sample has all of so few
     if distinct == 0:
         return Guess("constant", "every cell is missing")
     if distinct == 1:
-        if 0.05 <= present / len(cells) <= 0.95:  # ticked or left blank
-            return Guess("category")
-        return Guess("constant", f"every value is {min(words.texts.to_pylist())[:40]!r}")
+        is_tick_box = 0.02 <= present / rows <= 0.95
+        return Guess("category") if is_tick_box else CONSTANT
     if cells.categorical and distinct <= MAX_CATEGORIES:
         return Guess("category")
 
-    named = _words_of(name)
-    is_id = _ID_NAME.fullmatch(named) is not None
+    is_id = is_named(name, "code")
     spaces = float(arrow.to_numpy(pc.count_substring(words.texts, " ")).mean())
     one_offs = float((counts == 1).mean())
     too_many = (
@@ -178,9 +190,10 @@ def guess_words(cells: Cells, name: str) -> Guess:
         or (distinct > _FEW and distinct > present / (5 if is_id else 2))
         or (distinct == present and present >= (3 if is_id else 8))
     )
-    prose = spaces >= (1.5 if _PROSE_NAME.fullmatch(named) else 3)
+    prose = spaces >= (1.5 if is_named(name, "prose") else 3)
     if prose and (too_many or (distinct >= 5 and one_offs >= 0.3)):
         return Guess("text", f"free text ({distinct:,} distinct values)")
     if too_many:
-        return Guess("identifier", f"{distinct:,} distinct values in {present:,} cells")
+        about = "about " * (distinct != len(counts))
+        return Guess("identifier", f"{about}{distinct:,} distinct values in {present:,} cells")
     return Guess("category")

@@ -10,7 +10,8 @@ from partita.table import arrow
 from partita.table.infer.cells import Cells
 
 _SPACE = r"[ \x{a0}\x{202f}\x{2009}]"
-_CURRENCY = rf"(?:{_SPACE}?(?:[A-Z]{{0,2}}\$|[€£¥₹₽₩]){_SPACE}?)?"
+_SIGNS = r"[A-Z]{0,2}\$|[€£¥₹₽₩]"
+_CURRENCY = rf"(?:{_SPACE}?(?:{_SIGNS}){_SPACE}?)?"
 _SIGN = "[-+−]?"
 
 
@@ -26,6 +27,11 @@ def _pattern(point: str, group: str) -> str:
 PATTERNS = {".": _pattern(r"\.", ","), ",": _pattern(",", r"\.")}
 NUMBER = "|".join(PATTERNS.values())
 EITHER = "?"
+#: What people type into a column of numbers where they have none.
+PLACEHOLDER = (
+    r"(?i)[-–—._*/?]+|n[./]? ?[ad]\.?|k\.? ?a\.?|nil|nan|null|missing|unknown|refused|no answer"
+    r"|not (available|applicable)|(don['’]?t|do not) know"
+)
 _NOT_THOUSANDS = re.compile(r"[.,](\d\d?|\d{4,})$|^-?(0|\d{4,})[.,]")
 
 
@@ -34,7 +40,7 @@ def decimal_mark(cells: Cells) -> str | None:
 
     EITHER if they read differently with each, as 1.234 does; None if it makes no difference.
     """
-    if not cells.is_text:
+    if not (cells := cells.untyped).is_text:
         return None
     plain = "." if cells.numbers is not None else "," if cells.comma_numbers is not None else None
     if plain and any(map(_NOT_THOUSANDS.search, cells.head)):
@@ -61,6 +67,9 @@ def shared_mark(marks: Sequence[str | None]) -> str | None:
 
 def read_numbers(cells: Cells, mark: str | None) -> tuple[np.ndarray, np.ndarray]:
     """Each row's number, and the rows that hold something else; NaN for those and the missing."""
+    if cells.typed:
+        numbers, (values, strays) = cells.typed[0], read_numbers(cells.untyped, mark)
+        return np.where(np.isnan(numbers), values, numbers), strays
     if cells.numbers is not None and not (mark == "," and _has_points(cells)):
         return cells.numbers, np.zeros(len(cells), bool)
     if mark == "," and cells.comma_numbers is not None:
@@ -77,6 +86,24 @@ def read_numbers(cells: Cells, mark: str | None) -> tuple[np.ndarray, np.ndarray
         arrow.blanked(texts, arrow.from_numpy(~single_sign)).cast("float64"), np.nan
     )
     return words.spread(values, np.nan), words.spread(np.isnan(values), False)
+
+
+def unit_of(cells: Cells, values: np.ndarray) -> str | None:
+    """The currency's sign, or "%", that these numbers are written with. Two are an error."""
+    if cells.numbers is not None or cells.comma_numbers is not None:
+        return None
+    found = pc.extract_regex(cells.words.texts, rf"(?P<unit>%|{_SIGNS})")
+    encoded = pc.struct_field(found, 0).dictionary_encode()
+    if not (units := encoded.dictionary.to_pylist()):
+        return None
+    codes = cells.words.spread(arrow.to_numpy(encoded.indices, -1), -1)
+    usual = int(np.bincount(codes + 1)[1:].argmax())
+    # Beside 12%, a bare 0.12 is in another unit. Beside $12, a bare 12 is not.
+    bare = (codes < 0) & (np.abs(values) > 0) & (np.abs(values) < 1) & (units[usual] == "%")
+    if (others := ((codes >= 0) & (codes != usual)) | bare).any():
+        problem = f"is not in {units[usual]}, as most of the column is; convert them to one unit"
+        raise cells.fault(others, problem)
+    return units[usual]
 
 
 def _has_points(cells: Cells) -> bool:

@@ -1,7 +1,8 @@
 """What is settled about each column before its cells are read."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from partita.errors import InputError, unknown
 from partita.table.columns import Column
@@ -10,6 +11,14 @@ from partita.table.options import ReadOptions
 from partita.table.schema import Declared, read_schema
 
 _HOLDS_LABELS = "holds the labels"
+
+
+class Census(NamedTuple):
+    """Counts over a whole column, of which the cells at hand are a sample."""
+
+    rows: int
+    present: int
+    distinct: int
 
 
 @dataclass(frozen=True)
@@ -21,18 +30,23 @@ class ColumnPlan:
     left_out: str | None = None
     #: The column as a layout has it, which leaves nothing to guess.
     known: Column | None = None
+    census: Census | None = None
 
     @property
     def kind(self) -> str | None:
         return self.known.kind if self.known else self.declared.kind
 
 
-def plan_by_options(names: list[str], options: ReadOptions) -> list[ColumnPlan]:
-    """A plan for every column, from the schema and the columns to leave out."""
+def plan_by_options(
+    names: list[str], options: ReadOptions, unread: Collection[str] = ()
+) -> list[ColumnPlan]:
+    """A plan for every column, from the options. One of ``unread`` needs an option to name it."""
     schema, labels = read_schema(options.schema), options.label_names(names)
     _require(names, [*schema, *options.ignore, *labels])
     plans = []
     for index, name in enumerate(names):
+        if name in unread and name not in (*schema, *options.ignore, *labels):
+            continue
         plan = ColumnPlan(index, name, schema[name]) if name in schema else ColumnPlan(index, name)
         if name in labels:
             plan = ColumnPlan(index, name, Declared("category"), _HOLDS_LABELS)

@@ -33,7 +33,11 @@ def _retyped(column: Column, plan: ColumnPlan) -> Column:
         column.kind == known.kind and known.categories == column.categories[: len(known.categories)]
     ):
         return replace(
-            known, values=column.values, categories=column.categories, spellings=column.spellings
+            known,
+            values=column.values,
+            categories=column.categories,
+            spellings=column.spellings,
+            form=column.form,
         ).marked(known.markers)
     if column.kind not in USED_KINDS:
         raise InputError(
@@ -49,9 +53,9 @@ def _read_again(column: Column, plan: ColumnPlan) -> Column:
     from partita.table.infer.interpret import read_column
 
     cells: arrow.Array = column.values
-    if column.kind != "number":
+    if column.kind != "number" or column.unit:
         texts, codes = list(column.categories), column.values
-        if column.kind == "date":
+        if column.unit:
             days, codes = np.unique(column.values, return_inverse=True)
             texts = ["" if np.isnan(day) else format_value(column, day) for day in days]
         cells = arrow.texts([*texts, ""]).take(arrow.from_numpy(codes % (len(texts) + 1)))

@@ -2,17 +2,24 @@
 
 import os
 import re
-import shutil
-import sys
-import tempfile
-import weakref
 from typing import Any
 
 from partita.errors import InputError
 from partita.table.options import ReadOptions
+from partita.table.read.files import File
 from partita.table.read.reader import Reader
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_UNREAD = {
+    b"\xfd7zXZ\0": "is compressed with xz; unpack it, or use gzip, zstd, bz2 or lz4",
+    b"7z\xbc\xaf": "is a 7-Zip archive; unpack it",
+    b"SQLite format 3": "is an SQLite database; export the table as CSV or Parquet",
+    b"%PDF-": "is a PDF file, not a table",
+    b"$FL2": "is an SPSS file; save it as CSV or xlsx",
+    b"<stata_dta>": "is a Stata file; save it as CSV or xlsx",
+    b"\x80\x04\x95": "is a pickle, which is never loaded; save the table as Parquet",
+    b"\x80\x05\x95": "is a pickle, which is never loaded; save the table as Parquet",
+}
 
 
 def open_reader(data: Any, options: ReadOptions) -> Reader:
@@ -20,50 +27,38 @@ def open_reader(data: Any, options: ReadOptions) -> Reader:
         from partita.table.read.memory import from_memory
 
         return from_memory(data)
-    path = os.fspath(data)
-    if path != "-" and os.path.isfile(path):
-        return _open_file(path, path, options)
-    # Standard input and pipes can be read only once, and every reader takes several passes.
-    descriptor, copy = tempfile.mkstemp(prefix="partita-")
-    try:
-        with open(descriptor, "wb") as spool:
-            if path == "-":
-                shutil.copyfileobj(sys.stdin.buffer, spool)
-            else:
-                with open(path, "rb") as pipe:
-                    shutil.copyfileobj(pipe, spool)
-        reader = _open_file(copy, "standard input" if path == "-" else path, options)
-    except BaseException:
-        os.unlink(copy)
-        raise
-    weakref.finalize(reader, os.unlink, copy)
-    return reader
+    if (path := os.fspath(data)) != "-" and os.path.isdir(path):
+        from partita.table.read.columnar import read_folder
+
+        return read_folder(path)
+    return _open_file(File(path), options)
 
 
-def _open_file(path: str, title: str, options: ReadOptions) -> Reader:
+def _open_file(file: File, options: ReadOptions) -> Reader:
     """Go by the content, since names mislead and standard input has none."""
-    with open(path, "rb") as file:
-        magic = file.read(6)
-    if magic.startswith(_WORKBOOKS):
+    if file.magic.startswith(_WORKBOOKS):
         from partita.table.read.workbook import read_workbook
 
-        return read_workbook(path, title, options)
+        return read_workbook(file, options)
     if options.sheet is not None:
-        raise InputError(f"--sheet is for workbooks, and {title} is not one")
-    if magic == b"\x93NUMPY":
+        raise InputError(f"--sheet is for workbooks, and {file.title} is not one")
+    if file.magic.startswith(b"\x93NUMPY"):
         from partita.table.read.memory import read_npy
 
-        return read_npy(path)
-    if magic.startswith(b"PAR1") and not magic[4:5].isalnum():
-        from partita.table.read.parquet import ParquetReader
+        return read_npy(file)
+    if re.match(rb"(?s)PAR1[^ -~]|ARROW1\0|\xff{4}|FEA1.*\0", file.magic):
+        from partita.table.read.columnar import read_columnar
 
-        return ParquetReader(path)
+        return read_columnar(file)
+    for magic, problem in _UNREAD.items():
+        if file.magic.startswith(magic):
+            raise InputError(f"{file.title} {problem}")
 
     from partita.table.read.textfile import TextFile
 
-    text = TextFile(path, title, options.encoding, gzipped=magic.startswith(b"\x1f\x8b"))
+    text = TextFile(file, options.encoding)
     start = "".join(text.head).lstrip()
-    if re.match(r'(\[\s*)?\{\s*"', start) or title.lower().endswith((".jsonl", ".ndjson")):
+    if re.match(r'(\[\s*)?\{\s*"', start) or file.title.lower().endswith((".jsonl", ".ndjson")):
         from partita.table.read.records import read_json
 
         return read_json(text)

@@ -1,94 +1,130 @@
 """CSV and its kin. The first lines tell the form; Arrow then splits the whole file into texts."""
 
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from itertools import islice
+from collections import deque
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import chain, islice, takewhile
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyarrow import csv
 
 from partita.errors import InputError
 from partita.table import arrow, limits
+from partita.table.columns import DEFAULT_NA
 from partita.table.options import ReadOptions
 from partita.table.read import grid
+from partita.table.read.footer import Blocks, without_footer
 from partita.table.read.reader import Reader
+from partita.table.read.separators import BLANKS, Record, evened, find_separator, split
 from partita.table.read.textfile import TextFile
 
-# In the order that wins a tie: commas also stand within numbers, and spaces within texts.
-_SEPARATORS = "\t;|,"
-_BLANKS = " "
-
-Record = tuple[int, list[str]]
+_GUARD = re.compile(r"^'(?=\s*[-+=@])")
+_GAPS = ("", *DEFAULT_NA)
 
 
 class DelimitedReader(Reader):
     def __init__(self, text: TextFile, options: ReadOptions) -> None:
         self._text, self._threads = text, options.n_threads != 1
-        self._separator = options.separator or _find_separator(text, options)
-        head = list(_split(text, text.head, self._separator))
+        self._separator = options.separator or find_separator(text, options)
+        head = [record for record in split(text, text.head, self._separator) if record[1]]
         rows = [cells for _, cells in head]
         if not any(map(grid.filled, rows)):
             raise InputError(f"{text.title} is empty")
         limits.check_width(grid.usual_width(rows))
-        start, has_header = grid.find_table(rows, options)
-        self._width = len(rows[start])
-        super().__init__(rows[start] if has_header else self._width)
-        self.notes |= grid.opening_notes(rows[:start], has_header)
+        spare = evened(rows)
+        top = grid.find_table(rows, options)
+        #: The cells on a line, of which the last may be a blank after a trailing separator.
+        self._width = len(top.header or rows[top.first])
+        header = top.header and [_GUARD.sub("", name) for name in top.header]
+        super().__init__(header[: self._width - spare] if header else self._width)
+        self.notes |= top.notes
         self.is_large = text.size > limits.LARGE_BYTES
-        self.point_is_usual = self._separator != ";"
-        self.may_lead_with_key = not has_header
-        data = head[start + has_header :]
-        self._first_line = data[0][0] if data else len(text.head) + 1
+        self.semicolons, self.may_lead_with_key = self._separator == ";", not header
+        self._sample = [row for row in rows[top.first :] if len(row) == self._width]
+        self._first_line = head[top.first][0] if rows[top.first :] else 0
+        if self._width == 1 and header and self._first_line:  # an empty line is a missing cell
+            self._first_line = head[top.first - 1][0] + 1 + header[0].count("\n")
         self._checked = False
 
     def whole(self) -> pa.Table:
         if self._block is None:
-            self._block = pa.concat_tables(self._tidy(self._parsed(stream=False)))
+            blocks = list(self._filled(stream=False))
+            self._block = pa.concat_tables(self._tidy(iter(blocks), blocks.__iter__))
         return self._block
 
     def blocks(self) -> Iterator[pa.Table]:
-        return self._tidy(self._parsed(stream=True)) if self.is_large else iter([self.whole()])
+        if not self.is_large:
+            return iter([self.whole()])
+        return self._tidy(self._filled(stream=True), lambda: self._filled(stream=True))
 
     def where(self, row: int) -> str:
         lines = (line for line, cells in self._records() if self._width == 1 or grid.filled(cells))
         return f"line {next(islice(lines, row, None), '?')}"
 
-    def _tidy(self, blocks: Iterator[pa.Table]) -> Iterator[pa.Table]:
-        last, blank_rows = grid.to_block([], self._width), 0
+    def _tidy(self, blocks: Iterator[pa.Table], again: Blocks) -> Iterator[pa.Table]:
+        last = next(blocks, None) or grid.to_block([], len(self.header))
         for block in blocks:
-            kept = grid.without_blank_rows(block)
-            blank_rows += len(block) - len(kept)
+            if len(block) < 16:  # a footer must not lie across two blocks
+                block = pa.concat_tables([last, block])
+            else:
+                yield last
+            last = block
+        yield without_footer(last, self.notes, again)
+
+    def _filled(self, stream: bool) -> Iterator[pa.Table]:
+        """The blocks without their blank rows, which are counted."""
+        skipped = 0
+        for block in self._parsed(stream):
+            if self._width > len(self.header):
+                if not arrow.matches(block.columns[-1], r"\s*").all():
+                    self._check()
+                block = block.remove_column(self._width - 1)
+            kept = block if self._width == 1 else grid.without_blank_rows(block)
+            skipped += len(block) - len(kept)
             if len(kept):
-                if len(last):
-                    yield last
-                last = kept
-        self.notes |= grid.blank_note(blank_rows)
-        yield grid.without_footer(last, self.notes)
+                columns = list(map(_unguarded, kept.columns))
+                yield pa.Table.from_arrays(columns, names=[""] * len(columns))
+        self.notes |= grid.blank_note(skipped + self._spaces)
 
     def _parsed(self, stream: bool) -> Iterator[pa.Table]:
-        if self._first_line > len(self._text.head):
+        done, self._spaces = 0, 0
+        if not self._first_line:
             return
-        try:
-            for block in self._split_blocks(stream):
-                # A quote that is never closed makes one cell of all the lines after it.
-                if any(arrow.holds_any(column, "\r\n") for column in block.columns):
-                    self._check()
-                yield block
-        except (pa.ArrowInvalid, UnicodeError):
-            self._check()
-            raise
-
-    def _split_blocks(self, stream: bool) -> Iterator[pa.Table]:
-        head = self._text.head
+        head, separator = self._text.head, self._separator
         # Arrow knows neither runs of blanks nor a space between a separator and a quote.
-        if self._separator == _BLANKS or any(f'{self._separator} "' in line for line in head):
-            rows = (cells for _, cells in self._records())
-            while batch := list(islice(rows, limits.BLOCK_BYTES // 64 // self._width + 1)):
-                yield grid.to_block(batch, self._width)
+        if separator != BLANKS and not any(f'{separator} "' in line for line in head):
+            try:
+                for block in _but_last(self._arrow_blocks(stream), self._final_empty_lines()):
+                    if broken := [c for c in block.columns if arrow.holds_any(c, "\r\n")]:
+                        self._check()
+                    # On the border of its buffers, Arrow takes the LF out of a quoted CRLF.
+                    if any(arrow.matches(c, r"(?s).*\r([^\n].*)?").any() for c in broken):
+                        break
+                    yield block
+                    done += len(block)
+                else:
+                    return
+            except (pa.ArrowInvalid, UnicodeError):
+                self._check()
+                raise
+        if any('"' in line for line in head):
+            self._check(strict=separator != BLANKS)
+        rows = islice((cells for _, cells in self._records()), done, None)
+        size = limits.BLOCK_BYTES // 64 // self._width + 1
+        batches = iter(lambda: list(islice(rows, size)), [])
+        blocks = (grid.to_block(batch, self._width) for batch in batches)
+        yield from _but_last(blocks, self._final_empty_lines())
+
+    def _final_empty_lines(self) -> int:
+        """They end a file, and are no rows even of a single column."""
+        if self._text.file.codec or self._text.encoding.startswith(("utf-16", "utf-32")):
+            lines = reversed(deque(self._text.lines(), 1000)) if self._width == 1 else []
         else:
-            yield from self._arrow_blocks(stream)
+            lines = self._text.file.mapped()[-4096:].decode("latin-1").splitlines(True)[::-1]
+        return sum(1 for _ in takewhile(lambda line: not line.strip("\r\n"), lines))
 
     def _arrow_blocks(self, stream: bool) -> Iterator[pa.Table]:
         text, names = self._text, [str(i) for i in range(self._width)]
@@ -104,11 +140,12 @@ class DelimitedReader(Reader):
             "parse_options": csv.ParseOptions(
                 delimiter=self._separator,
                 newlines_in_values=True,
+                ignore_empty_lines=False,
                 invalid_row_handler=self._on_ragged,
             ),
             "convert_options": csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
         }
-        file = pa.input_stream(pa.OSFile(text.path), compression="gzip" if text.gzipped else None)
+        file = text.file.native()
         if not stream:
             yield csv.read_csv(file, **settings).rename_columns([""] * self._width)
             return
@@ -122,66 +159,73 @@ class DelimitedReader(Reader):
             yield pa.Table.from_batches(batches)
 
     def _on_ragged(self, row: Any) -> str:
-        return "error" if row.text.strip(f" \t\x1a{self._separator}") else "skip"
+        if row.text.strip(f" \t\x1a{self._separator}"):
+            return "error"
+        self._spaces += 1
+        return "skip"
 
-    def _check(self) -> None:
+    def _check(self, strict: bool = True) -> None:
         """Go through the file once, slowly, to name the line of any fault."""
-        if not self._checked:
-            for _ in self._records(strict=True):
-                pass
-            self._checked = True
+        if self._checked:
+            return
+        for line, cells in self._records(strict):
+            if len(grid.filled(cells[len(self.header) :])):
+                raise self._text.ragged(line, len(cells), len(self.header))
+            if count := self._swallowed(cells):
+                raise InputError(
+                    f"{self._text.title}, line {line}: a stray quote makes one cell of the {count} "
+                    'lines from there; remove it, or write it as """"'
+                )
+        self._checked = True
+
+    def _swallowed(self, cells: list[str]) -> int:
+        """The number of lines in a record, if each of them would be a row but for the quotes."""
+        if "\n" not in (text := self._separator.join(cells)) and "\r" not in text:
+            return 0
+        rows = [line.split(self._separator) for line in re.split(r"[\r\n]+", text)]
+        if self._width == 1:
+            rows = [[line] for line in re.split(r"[\r\n]+", text)]
+        if any(len(row) != self._width for row in rows):
+            return 0
+        quoted = next(j for j, cell in enumerate(cells) if "\n" in cell or "\r" in cell)
+        rows[0][quoted] = rows[0][quoted].strip()
+        numeric = [j for j in self._numeric if j != quoted or self._width == 1]
+        values = [row[j].strip() for row in rows for j in numeric if row[j].strip() not in _GAPS]
+        is_ditto = not rows[0][quoted] and (self._width > 1 or not rows[-1][0])
+        plain = grid.is_value(values).all() if values else len(rows) > 2 and self._width > 2
+        return len(rows) * bool(plain or is_ditto)
+
+    @cached_property
+    def _numeric(self) -> list[int]:
+        columns = enumerate(map(grid.filled, zip(*self._sample, strict=True)))
+        return [j for j, cells in columns if cells and grid.is_value(cells).mean() > 0.5]
 
     def _records(self, strict: bool = False) -> Iterator[Record]:
         before = self._first_line - 1
-        lines = ("" if i < before else line for i, line in enumerate(self._text.lines()))
-        for line, cells in _split(self._text, lines, self._separator, strict):
+        lines = islice(self._text.lines(), before, None)
+        for line, cells in split(
+            self._text, chain(["\n"] * before, lines), self._separator, strict
+        ):
             if len(cells) == self._width:
                 yield line, cells
             elif grid.filled(cells):
-                raise self._text.ragged(line, len(cells), self._width)
+                raise self._text.ragged(line, len(cells), len(self.header))
+            elif not cells and line > before:
+                yield line, [""] * self._width
 
 
-def _split(
-    text: TextFile, lines: Iterable[str], separator: str, strict: bool = False
-) -> Iterator[Record]:
-    if separator == _BLANKS:
-        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
-    return text.records(lines, delimiter=separator, strict=strict)
+def _but_last(blocks: Iterator[pa.Table], count: int) -> Iterator[pa.Table]:
+    last = None
+    for block in blocks:
+        if last is not None:
+            yield last
+        last = block
+    if last is not None:
+        yield last[: max(len(last) - count, 0)]
 
 
-def _find_separator(text: TextFile, options: ReadOptions) -> str:
-    """The separator that gives the most lines one same number of cells."""
-
-    def evenness(separator: str) -> float:
-        with suppress(InputError):
-            rows = [cells for _, cells in _split(text, text.head, separator) if grid.filled(cells)]
-            if (width := grid.usual_width(rows)) > 1:
-                return sum(len(row) == width for row in rows) / len(rows)
-        return 0
-
-    lines = grid.filled(text.head)
-    best = max(_SEPARATORS, key=evenness)
-    if best == "," and all(re.fullmatch(r"-?\d+(,\d+)?", line) for line in lines[1:]):
-        if options.decimal == ",":
-            return ";"
-        if "," not in lines[0] and any("," in line for line in lines):
-            raise InputError(
-                f"{text.title} may hold one column with decimal commas, or two with no header; "
-                "say which with --decimal , or --separator ,"
-            )
-    if evenness(best) > 0.5:
-        return best
-    if evenness(_BLANKS) > 0.5 and _is_aligned(lines):
-        return _BLANKS
-    return best if evenness(best) else ","
-
-
-def _is_aligned(lines: list[str]) -> bool:
-    """Whether blanks set columns apart, and do not just stand in "New York", "5 kg" or "1 234"."""
-    lines = lines[1:] or lines
-    if grid.is_value(lines).all():
-        return False
-    values = grid.is_value([cell for line in lines for cell in line.split()])
-    if any("  " in line for line in lines):
-        return bool(values.any())
-    return bool(values.mean() > (0.6 if len(lines[-1].split()) > 2 else 0.9))
+def _unguarded(column: arrow.Array) -> arrow.Array:
+    """Without the apostrophe that keeps a spreadsheet from running a cell, as ``--out`` adds."""
+    if not arrow.holds_any(column, "'"):
+        return column
+    return pc.replace_substring_regex(column, r"^'(\s*[-+=@])", r"\1")

@@ -1,9 +1,11 @@
-"""Finding the table in a grid of texts: past titles, blank rows and totals, with its header."""
+"""Finding the table in a grid of texts: past titles and blank rows, with its header."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
+from textwrap import shorten
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -13,13 +15,20 @@ from partita.errors import InputError
 from partita.table import arrow
 from partita.table.columns import DEFAULT_NA
 from partita.table.infer.dates import DATE_LIKE
-from partita.table.infer.numbers import NUMBER
+from partita.table.infer.numbers import NUMBER, PLACEHOLDER
 from partita.table.options import ReadOptions
 
 Row = Sequence[str]
 
-_TOTAL = re.compile(r"(?i)(grand )?totals?:?|sum:?|summe|gesamt")
-_FOOTNOTE = re.compile(r"(?i)(sources?|notes?):.*|[*©].* .*|(generated|exported) (on|by|at) .*")
+_FILLERS = ("Response", "Open-Ended Response")  # SurveyMonkey's, below a question
+_LONGEST_HEADING = 44
+
+
+class Top(NamedTuple):
+    #: The index of the first row of data, and the columns' names if they have any.
+    first: int
+    header: list[str] | None
+    notes: dict[str, str]
 
 
 def filled(row: Row) -> list[str]:
@@ -32,14 +41,80 @@ def usual_width(rows: Sequence[Row]) -> int:
     return max(widths, key=lambda width: (widths[width], width > 1), default=1)
 
 
-def find_table(rows: Sequence[Row], options: ReadOptions) -> tuple[int, bool]:
+def find_table(rows: Sequence[Row], options: ReadOptions) -> Top:
+    markers = {"", *(DEFAULT_NA if options.na is None else options.na)}
+    start, has_header = _first_row(rows, markers, options)
+    first, header, notes = start + has_header, list(rows[start]) if has_header else None, {}
+    body = [row for row in rows[start + 1 :] if len(row) == len(rows[start]) and filled(row)]
+    if header and start and _heads(rows[start - 1], header):
+        header, start = _joined(rows[start - 1], header), start - 1
+    elif header and len(body) > 2 and body[0] is rows[first] and _subheads(header, body, markers):
+        header, first = _joined(header, body[0]), first + 1
+    if first - start > 1:
+        notes["header"] = "Two rows name the columns."
+    elif not header:
+        notes["header"] = (
+            "The first row is read as data and the columns are called x1, x2 and so on; "
+            "if it holds their names, use --header."
+        )
+    if titles := [row for row in rows[:start] if filled(row)]:
+        count = f"{len(titles)} rows" if len(titles) > 1 else "1 row"
+        notes["titles"] = f"Skipped {count} above the table, from {filled(titles[0])[0][:40]!r}."
+    return Top(first, header, notes)
+
+
+def _heads(upper: Row, header: Row) -> bool:
+    """Whether the row above a header supplies the names that it lacks or repeats."""
+    if (
+        len(upper) != len(header)
+        or len(filled(upper)) < 2
+        or len(set(filled(header))) == len(header)
+    ):
+        return False
+    return len(set(filled(_joined(upper, header)))) == len(header)
+
+
+def _subheads(header: Row, body: Sequence[Row], markers: set[str]) -> bool:
+    """Whether the first row of the body gives units, or names parts of what the header names."""
+    second, *below = ([cell.strip() for cell in row] for row in body[:50])
+    if is_value(second).any():
+        return False
+    signs, words = 0, set()
+    for name, cell, column in zip(header, second, zip(*below, strict=True), strict=True):
+        present = [each for each in column if each not in markers]
+        if cell in markers or cell == name.strip():  # blank, or merged with the cell above
+            signs += len(present) == len(column)
+        elif not name.strip() or cell in _FILLERS:
+            signs += 1
+            words.add(cell)
+        elif cell in present:
+            return False
+        elif present and is_value(present).mean() > 0.5 and not re.fullmatch(PLACEHOLDER, cell):
+            signs += cell not in words or len(cell) <= 3
+            words.add(cell)
+    return bool(words) and signs >= 2
+
+
+def _joined(upper: Row, lower: Row) -> list[str]:
+    """A heading reaches over the blanks to its right, as far as the row below is filled."""
+    names, heading = [], ""
+    for above, below in zip(map(str.strip, upper), map(str.strip, lower), strict=True):
+        heading = above or (heading if below else "")
+        if not below or below in (heading, *_FILLERS):
+            names.append(above or below)
+        else:
+            names.append(f"{shorten(heading, _LONGEST_HEADING, placeholder='…')} {below}".strip())
+        heading = heading if below else ""
+    return names
+
+
+def _first_row(rows: Sequence[Row], markers: set[str], options: ReadOptions) -> tuple[int, bool]:
     """The index of the table's first row among these rows, and whether it is a header.
 
     Rows above are passed over only if they cannot be data: a lone text, or anything before a
     row that is plainly a header. Whatever else is there counts as the start of the table.
     """
     width = usual_width(rows)
-    markers = {"", *(DEFAULT_NA if options.na is None else options.na)}
     candidates = [i for i, row in enumerate(rows) if filled(row)]
     body = [row for row in rows if len(row) == width and filled(row)]
     span = max(len(filled(row)) for row in body)
@@ -129,9 +204,7 @@ def to_block(rows: Sequence[Sequence[str | None]], width: int) -> pa.Table:
 
 
 def without_blank_rows(block: pa.Table) -> pa.Table:
-    """Drop rows of bare separators. With one column, such a row is a missing cell and stays."""
-    if block.num_columns == 1:
-        return block
+    """Drop empty lines and rows of bare separators."""
     blank = np.arange(len(block))
     for column in block.columns:
         cells = column if len(blank) == len(block) else column.take(arrow.from_numpy(blank))
@@ -141,33 +214,6 @@ def without_blank_rows(block: pa.Table) -> pa.Table:
     kept = np.ones(len(block), bool)
     kept[blank] = False
     return block.filter(arrow.from_numpy(kept))
-
-
-def without_footer(block: pa.Table, notes: dict[str, str]) -> pa.Table:
-    """Drop a row of totals, or a footnote, from the end of the table's last block."""
-    while len(block) > 2 and block.num_columns > 1:
-        label, *rest = filled([column[-1].as_py() for column in block.columns]) or [""]
-        if not (_TOTAL if rest else _FOOTNOTE).fullmatch(label):
-            break
-        labels = next(column for column in block.columns if column[-1].as_py().strip() == label)
-        if not is_value(rest).all() or labels.index(labels[-1]).as_py() < len(block) - 1:
-            break
-        notes[label] = f"The row {label[:40]!r} below the table was not read as data."
-        block = block[:-1]
-    return block
-
-
-def opening_notes(titles: Sequence[Row], has_header: bool) -> dict[str, str]:
-    notes = {}
-    if titles := [row for row in titles if filled(row)]:
-        count = f"{len(titles)} rows" if len(titles) > 1 else "1 row"
-        notes["titles"] = f"Skipped {count} above the table, from {filled(titles[0])[0][:40]!r}."
-    if not has_header:
-        notes["header"] = (
-            "The first row is read as data and the columns are called x1, x2 and so on; "
-            "if it holds their names, use --header."
-        )
-    return notes
 
 
 def blank_note(count: int) -> dict[str, str]:

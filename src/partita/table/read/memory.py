@@ -1,7 +1,8 @@
 """Arrays, .npy files, data frames, dicts of columns and lists of rows."""
 
-import os
+import io
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from partita import frames
 from partita.errors import InputError
 from partita.table import limits
+from partita.table.read.files import File
 from partita.table.read.reader import Reader
 
 _SHAPES = "a path, a data frame, a 2-D array, a dict of columns or a list of rows"
@@ -26,13 +28,19 @@ class MatrixReader(Reader):
             yield self._block[start : start + step]
 
 
-def read_npy(path: str) -> Reader:
-    is_large = os.path.getsize(path) > limits.LARGE_BYTES
+def read_npy(file: File) -> Reader:
+    content, is_large = file.mapped(), file.size > limits.LARGE_BYTES
+    head, form = io.BytesIO(content[: 1 << 16]), np.lib.format
     try:
-        array = np.load(path, mmap_mode="r")
-    except (ValueError, EOFError, SyntaxError) as error:
+        is_first = form.read_magic(head) == (1, 0)
+        read = form.read_array_header_1_0 if is_first else form.read_array_header_2_0
+        shape, by_columns, dtype = read(head)
+        if dtype.hasobject:
+            raise ValueError("it holds Python objects, which are never loaded")
+        array = np.ndarray(shape, dtype, content, head.tell(), order="F" if by_columns else "C")
+    except (ValueError, TypeError, EOFError, SyntaxError) as error:
         raise InputError(f"cannot read the .npy file: {error}") from None
-    reader = from_memory(np.asarray(array) if is_large else np.array(array))
+    reader = from_memory(array if is_large else np.array(array))
     reader.is_large = is_large and isinstance(reader, MatrixReader)
     return reader
 
@@ -47,24 +55,19 @@ def from_memory(data: Any) -> Reader:
     if hasattr(data, "__arrow_c_stream__"):
         import pyarrow as pa
 
+        from partita.table.infer.typed import workable
+
         table = data if isinstance(data, pa.Table) else pa.table(data)
-        # Arrow cannot yet decode a dictionary of string views, which polars hands over.
-        plain = pa.schema(
-            field.with_type(pa.dictionary(pa.int32(), pa.string(), field.type.ordered))
-            if pa.types.is_dictionary(field.type) and field.type.value_type == pa.string_view()
-            else field
-            for field in table.schema
-        )
-        return Reader(table.column_names, table.cast(plain))
+        return Reader(table.column_names, workable(table))
     if isinstance(data, list | tuple) and data and all(isinstance(r, Mapping) for r in data):
-        return from_records(data)
+        return from_memory(record_columns(data))
     return _from_array(data)
 
 
-def from_records(records: Sequence[Mapping[Any, Any]]) -> Reader:
-    names = list({name: None for record in records for name in record})
+def record_columns(records: Sequence[Mapping[Any, Any]]) -> dict[Any, list[Any]]:
+    names = {name: None for record in records for name in record}
     limits.check_width(len(names))
-    return _from_columns(names, [[record.get(name) for record in records] for name in names])
+    return {name: [record.get(name) for record in records] for name in names}
 
 
 def _from_array(data: Any) -> Reader:
@@ -92,6 +95,8 @@ def _from_array(data: Any) -> Reader:
 def _from_columns(names: Sequence[Any] | int, columns: list[Any]) -> Reader:
     import pyarrow as pa
 
+    from partita.table.infer.typed import workable
+
     header = names if isinstance(names, int) else [str(name) for name in names]
     reader = Reader(header)
     for name, column in zip(reader.header, columns, strict=True):
@@ -99,7 +104,8 @@ def _from_columns(names: Sequence[Any] | int, columns: list[Any]) -> Reader:
             raise InputError(f"column {name!r} is not a list of cells")
         if getattr(column, "ndim", 1) != 1 or len(column) != len(columns[0]):
             raise InputError(f"column {name!r} is not as long as column {reader.header[0]!r}")
-    reader._block = pa.Table.from_arrays([_to_arrow(c) for c in columns], names=reader.header)
+    table = pa.Table.from_arrays([_to_arrow(c) for c in columns], names=reader.header)
+    reader._block = workable(table)
     return reader
 
 
@@ -107,20 +113,23 @@ def _to_arrow(column: Any) -> Any:
     import pyarrow as pa
 
     from partita.table import arrow
-    from partita.table.infer.cells import cell_text
+    from partita.table.infer.typed import cell_text, from_values
 
+    if isinstance(column, pa.Array | pa.ChunkedArray):
+        return column
     dtype = getattr(column, "dtype", None)
     if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
         return arrow.from_numpy(np.asarray(column))
-    if dtype is not None and dtype != np.dtype(object):
-        try:
+    levels: Any = getattr(dtype, "categories", None)
+    if getattr(levels, "inferred_type", "") in ("interval", "period", "mixed", "mixed-integer"):
+        codes = np.asarray(getattr(column, "cat", column).codes, np.int32)
+        names = arrow.texts(list(map(cell_text, levels)))
+        return pa.DictionaryArray.from_arrays(codes, names, codes < 0, column.dtype.ordered)
+    if isinstance(dtype, np.dtype) and dtype.kind in "mM" and dtype.str[-2] != "s":
+        column = np.asarray(column).astype(f"{dtype.kind}8[s]")  # Arrow has no coarser unit
+    if dtype is not None and dtype != np.dtype(object) and not str(dtype).startswith("interval"):
+        with suppress(pa.ArrowException):
             return pa.array(column, from_pandas=True)
-        except pa.ArrowException:
-            pass  # such as categories that mix texts and numbers
-    values = list(column.where(column.notna(), None) if hasattr(column, "iloc") else column)
-    types = set(map(type, values))
-    if types == {int} and min(values) >= -(2**63) and max(values) < 2**63:
-        return arrow.from_numpy(np.array(values, np.int64))
-    if types <= {float, type(None)}:
-        return arrow.from_numpy(np.array(values, np.float64))
-    return arrow.texts(values if types <= {str, type(None)} else list(map(cell_text, values)))
+    return from_values(
+        list(column.where(column.notna(), None) if hasattr(column, "iloc") else column)
+    )

@@ -1,6 +1,6 @@
 """What every format offers: column names, and cells in blocks."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 
 from partita.table.columns import Block, free_name
@@ -12,8 +12,10 @@ class Reader:
 
     #: Whether it is too large to hold in memory.
     is_large = False
-    #: False where 1.234 may well mean a thousand and more.
-    point_is_usual = True
+    #: Whether semicolons part the cells, in which case 1.234 may well mean a thousand and more.
+    semicolons = False
+    #: The names of the columns that hold a frame's index.
+    index: Collection[str] = ()
     #: Whether the first column may be a record key that only its values give away.
     may_lead_with_key = False
 

@@ -4,8 +4,11 @@ import json
 import re
 from typing import Any
 
+import pyarrow as pa
+
 from partita.errors import InputError
-from partita.table.read.memory import from_records
+from partita.table.infer.typed import from_values
+from partita.table.read.memory import record_columns
 from partita.table.read.reader import Reader
 from partita.table.read.textfile import TextFile
 
@@ -27,4 +30,14 @@ def read_json(text: TextFile) -> Reader:
     for number, record in enumerate(records, 1):
         if not isinstance(record, dict):
             raise InputError(f"{text.title}: record {number} is not a JSON object")
-    return from_records(records)
+    columns = record_columns(records)
+    arrays = [from_values(cells, list(map(_as_written, cells))) for cells in columns.values()]
+    return Reader(list(columns), pa.Table.from_arrays(arrays, names=list(columns)))
+
+
+def _as_written(value: Any) -> str | None:
+    if value is None or isinstance(value, str):
+        return value
+    if type(value) in (int, float):
+        return repr(value) if value == value else None
+    return json.dumps(value, ensure_ascii=False)

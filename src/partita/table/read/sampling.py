@@ -14,7 +14,7 @@ import numpy as np
 from partita.events import progress
 from partita.kernels import even_steps, row_hashes
 from partita.table.columns import Table, as_floats, extremes, without_markers
-from partita.table.infer.plans import ColumnPlan
+from partita.table.infer.plans import Census, ColumnPlan
 from partita.table.limits import MAX_CATEGORIES
 from partita.table.outliers import outlying_cells
 from partita.table.parallel import map_parts
@@ -22,6 +22,7 @@ from partita.table.read.reader import Block, Reader
 
 #: A column of numbers with no more distinct values than this in a block may be a category.
 _FEW_NUMBERS = 64
+_SKETCH = 16_384  # which estimates a count to within about 1 %
 _MISSING, _LEAST, _GREATEST, _AT_AN_END, _BETWEEN = (object() for _ in range(5))
 
 
@@ -33,7 +34,7 @@ class Sample:
     drawn: np.ndarray
     hashes: np.ndarray
     n_rows: int
-    missing: list[int]
+    censuses: dict[int, Census]
 
     def trimmed(self, table: Table) -> Table:
         """The typed sample less the examples that it turns out not to need."""
@@ -58,6 +59,24 @@ class _ColumnScan:
     examples: dict[Any, tuple[int, int]] = field(default_factory=dict)
     least: float = np.inf
     greatest: float = -np.inf
+    #: The least hashes of its values, whose spacing tells how many are distinct.
+    sketch: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint64))
+
+    @property
+    def is_crowded(self) -> bool:
+        """Whether it has too many values to be a category."""
+        return len(self.examples) > 4 * MAX_CATEGORIES
+
+    def census(self, n_rows: int) -> Census:
+        present, distinct = n_rows - self.missing, len(self.sketch)
+        if distinct == _SKETCH:
+            distinct = round((_SKETCH - 1) * 2**64 / float(self.sketch[-1]))
+        return Census(n_rows, present, min(distinct, present))
+
+    def note_values(self, content: np.ndarray) -> None:
+        hashes = row_hashes(content[:, None], 0, 1)
+        wanted = hashes < self.sketch[-1] if len(self.sketch) == _SKETCH else True
+        self.sketch = np.union1d(self.sketch, hashes[wanted & (content == content)])[:_SKETCH]
 
     def note_extremes(
         self, numbers: np.ndarray, low: float, high: float, hashes: np.ndarray, start: int
@@ -73,8 +92,8 @@ class _ColumnScan:
 
     def note(self, view: "_View", hashes: np.ndarray, start: int) -> None:
         self.missing += int(np.count_nonzero(view.codes < 0))
-        values, codes = [*view.values, _MISSING], view.codes
-        if len(self.examples) > 4 * MAX_CATEGORIES:  # plainly no category
+        values, codes = [*(view.values or ()), _MISSING], view.codes
+        if self.is_crowded or view.values is None:
             values, codes = [_BETWEEN, _MISSING], np.minimum(codes, 0)
         least = np.full(len(values), np.iinfo(np.uint64).max, np.uint64)
         np.minimum.at(least, codes, hashes)
@@ -92,7 +111,7 @@ class _View:
 
     content: np.ndarray
     codes: np.ndarray
-    values: Sequence[Any]
+    values: Sequence[Any] | None
 
 
 def draw_sample(
@@ -112,8 +131,8 @@ def draw_sample(
     drawn = _evenly_by_hash(hashes, n_rows, size)
     rows = np.union1d(drawn, np.array(list(examples), np.int64))
     row_hash = np.array([examples.get(row, 0) for row in rows.tolist()], np.uint64)
-    missing = [scan.missing for scan in scans]
-    return Sample(_fetch(reader, rows), rows, np.isin(rows, drawn), row_hash, n_rows, missing)
+    censuses = {scan.plan.index: scan.census(n_rows) for scan in scans}
+    return Sample(_fetch(reader, rows), rows, np.isin(rows, drawn), row_hash, n_rows, censuses)
 
 
 def _scan(
@@ -132,28 +151,33 @@ def _scan(
             scan.note_extremes(column[0], column[1], column[2], hashes, start)
         gaps = np.isnan(low)
         scans = [w for w in scans if gaps[w.plan.index] or w.plan.kind == "category"]
-    views = map_parts(lambda w: _view(block, w.plan, na), scans, len(block), threads)
+    views = map_parts(lambda w: _view(block, w, na), scans, len(block), threads)
     if not isinstance(block, np.ndarray):
         fitted = [v.content for v, w in zip(views, scans, strict=True) if not w.plan.left_out]
         hashes = row_hashes(np.stack(fitted or [np.zeros(len(block))], axis=1), seed, threads)
     for scan, view in zip(scans, views, strict=True):
         scan.note(view, hashes, start)
+        if not isinstance(block, np.ndarray):
+            scan.note_values(view.content)
         low, high = np.fmin.reduce(view.content), np.fmax.reduce(view.content)
         scan.note_extremes(view.content, low, high, hashes, start)
     return hashes
 
 
-def _view(block: Block, plan: ColumnPlan, na: tuple[str, ...]) -> _View:
-    from partita.table.infer.cells import Cells, column_of
+def _view(block: Block, scan: _ColumnScan, na: tuple[str, ...]) -> _View:
+    from partita.table.infer.cells import Cells
     from partita.table.infer.kinds import may_be_codes
     from partita.table.infer.numbers import EITHER, decimal_mark, read_numbers
 
-    cells = Cells(plan.name, column_of(block, plan.index), na)
+    cells = Cells.planned(block, scan.plan, na)
     numbers = cells.numbers if cells.timestamps is None else cells.timestamps
+    numbers = cells.seconds if numbers is None else numbers
     if numbers is None and (mark := decimal_mark(cells)):
         numbers, strays = read_numbers(cells, "." if mark == EITHER else mark)
         numbers = None if strays.any() else numbers
-    if numbers is None or plan.kind == "category" or may_be_codes(cells):
+    if numbers is not None and scan.is_crowded:
+        return _View(numbers, -np.isnan(numbers).astype(np.int8), None)
+    if numbers is None or scan.plan.kind == "category" or may_be_codes(cells, numbers):
         texts = cells.words.spellings.to_pylist()
         checksums = np.array([zlib.crc32(text.encode()) for text in texts], float)
         content = cells.words.spread(checksums, np.nan) if numbers is None else numbers

@@ -2,30 +2,29 @@
 
 import codecs
 import csv
-import gzip
-import os
+import io
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import islice
 from typing import Any
 
 from partita.errors import InputError
+from partita.table.read.files import File
 
 _HEAD_LINES = 200
 _HEAD_CHARACTERS = 1 << 20
-_GZIP_RATIO = 5  # about how much a table shrinks
+_COMPRESSION = 5  # about how much a table shrinks
 
 
 class TextFile:
-    def __init__(self, path: str, title: str, encoding: str | None, gzipped: bool) -> None:
-        self.path, self.title, self.gzipped = path, title, gzipped
+    def __init__(self, file: File, encoding: str | None) -> None:
+        self.file, self.title = file, file.title
         self.encoding = codecs.lookup(encoding or "utf-8").name
-        self.size = os.path.getsize(path) * (_GZIP_RATIO if gzipped else 1)
+        self.size = file.size * (_COMPRESSION if file.codec else 1)
 
     def lines(self) -> Iterator[str]:
-        opener: Any = gzip.open if self.gzipped else open
         try:
-            with opener(self.path, "rt", encoding=self.encoding, newline="") as file:
+            with io.TextIOWrapper(self.file.open(), self.encoding, newline="") as file:
                 if first := file.readline():
                     yield first.removeprefix("\ufeff")
                 yield from file
@@ -53,12 +52,11 @@ class TextFile:
         )
 
     def records(self, lines: Iterable[str], **dialect: Any) -> Iterator[tuple[int, list[str]]]:
-        """Each record that is not an empty line, with the number of its first line."""
+        """Each record with the number of its first line. An empty line has no cells."""
         reader, line = csv.reader(lines, skipinitialspace=True, **dialect), 1
         try:
             for cells in reader:
-                if cells:
-                    yield line, cells
+                yield line, cells
                 line = reader.line_num + 1
         except csv.Error as error:
             raise InputError(

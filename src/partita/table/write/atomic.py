@@ -7,17 +7,21 @@ from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
 from partita.errors import InputError
+from partita.table.write.paths import own_descriptor
 
 
 @contextmanager
 def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """Yield a binary file that takes the place of ``path`` once the block has ended well.
 
-    A file that is replaced keeps its permissions, and a link keeps pointing at it. A device or
-    a pipe cannot be replaced and is written to directly.
+    A file that is replaced keeps its permissions, and a link keeps pointing at it. A device, a
+    pipe or /dev/stdout cannot be replaced and is written to directly.
     """
     try:
-        if os.path.exists(path) and not os.path.isfile(path):
+        if (descriptor := own_descriptor(path)) is not None:
+            with open(descriptor, "wb", closefd=False) as file:
+                yield file
+        elif os.path.exists(path) and not os.path.isfile(path):
             with open(path, "wb") as file:
                 yield file
         else:

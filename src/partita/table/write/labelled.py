@@ -15,8 +15,8 @@ from partita.errors import InputError
 from partita.events import progress
 from partita.table import arrow
 from partita.table.columns import Block, free_name
-from partita.table.infer.cells import as_text
 from partita.table.infer.numbers import NUMBER
+from partita.table.infer.typed import as_text
 from partita.table.parallel import map_parts
 from partita.table.write.atomic import atomic_write
 
@@ -45,7 +45,7 @@ def write_labelled(
     """Returns the number of cells that were guarded against running as a formula."""
     form = output_format(path)
     header = [*header, free_name("cluster", {name.strip().lower() for name in header})]
-    tables = _labelled(blocks, header, labels)
+    tables = _labelled(map(_unmixed, blocks) if form == "parquet" else blocks, header, labels)
     with atomic_write(path) as file:
         if form == "parquet":
             _write_parquet(file, tables)
@@ -81,6 +81,17 @@ def _write_parquet(file: Any, tables: Iterator[pa.Table]) -> None:
         writer.write_table(first)
         for table in tables:
             writer.write_table(table)
+
+
+def _unmixed(block: Block) -> Block:
+    """With one type for each column: numbers if its cells all are, and else text."""
+    for index, column in enumerate(getattr(block, "columns", ())):
+        if column.type == arrow.MIXED:
+            text, numbers = column.flatten()
+            are_numbers = numbers.null_count == text.null_count
+            exact = are_numbers and not arrow.matches(text, r"-?\d{16,}").any()
+            block = block.set_column(index, "", numbers if exact else text)
+    return block
 
 
 def _write_text(

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from pathlib import PurePath
 
 from partita.errors import InputError
 
@@ -25,14 +26,35 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[object]) -> N
             continue  # a device or a pipe, where nothing can be lost
         if any(_same(path, other) for other in read):
             raise InputError(f"refusing to overwrite the input {path}; write to another file")
+        if path.lower().endswith((".parquet", ".pq")) and any(
+            os.path.isdir(other)
+            and PurePath(os.path.realpath(path)).is_relative_to(os.path.realpath(other))
+            for other in read
+        ):
+            raise InputError(f"{path} would become a part of the input; write to another folder")
         if any(_same(path, other) for other in written):
             raise InputError(f"{path} is named for two outputs; give each its own file")
+        if own_descriptor(path) is not None:
+            continue
         folder = os.path.dirname(os.path.realpath(path))
         if not os.path.isdir(folder):
             raise InputError(f"cannot write {path}: its folder does not exist")
         if not all(os.access(p, os.W_OK) for p in (folder, path) if os.path.exists(p)):
             raise InputError(f"cannot write {path}: permission denied")
         written.append(path)
+
+
+def own_descriptor(path: Path) -> int | None:
+    """The open file that a path such as /dev/stdout or /dev/fd/3 stands for, through any links."""
+    name = os.path.abspath(path)
+    for _ in range(40):
+        folder, last = os.path.split(name)
+        if last.isdecimal() and os.path.realpath(folder) in ("/dev/fd", f"/proc/{os.getpid()}/fd"):
+            return int(last)
+        if not os.path.islink(name):
+            break
+        name = os.path.join(folder, os.readlink(name))
+    return None
 
 
 def _same(one: str, other: str) -> bool:

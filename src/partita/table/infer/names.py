@@ -1,0 +1,50 @@
+"""What a column's name says about it. Names are matched word by word, without accents."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+# Things whose number is a code, and more whose names may run into "id".
+_NUMBERED = (
+    "account|acct|agent|article|branch|card|client|cust|customer|dept|emp|employee|household"
+    "|invoice|member|participant|patient|phone|policy|product|respondent|shop|site|store|student"
+    "|supplier|telephone|ticket|vendor"
+)
+_IDENTIFIED = (
+    "case|device|doc|event|hh|item|job|loan|movie|obj|object|order|org|passenger|person|player"
+    "|prod|rec|record|resp|response|row|sample|session|subj|subject|trans|transaction|tweet|user"
+)
+_POSTCODE = (
+    "zip|zipcode|postcode|postalcode|postal|plz|postleitzahl|cep|postnummer|postnr|postinumero"
+    "|pincode|psc|индекс|郵便番号|邮编|邮政编码|우편번호"
+)
+_PATTERNS = {
+    # Whole numbers are codes, not quantities.
+    "code": (
+        r"(.* )?(id|uuid|guid|identifier|identifiant|kennung|ssn|isbn|sku)"
+        r"|(id|cod|code|codigo|codice|kod) .*|(?!.* of code$)(.* )?(code|codigo|codice|kod)"
+        rf"|(.* )?(({_NUMBERED}|{_IDENTIFIED})id|({_NUMBERED}) ?(code|no|nr|nbr|number|key))"
+        rf"|(.* )?({_POSTCODE})( ?\d)?|(kunden|artikel|konto|filial) ?(nr|nummer)"
+    ),
+    # They are codes if they also look like serial numbers.
+    "serial": (
+        r"(.* )?(number|num|nbr|no|nr|key|phone|\w*nummer|[cfgopsu]id)|numero .*"
+        r"|(index|idx|row|rownames|obs|record|case|subject|sample|serial)"
+    ),
+    "index": r"(unnamed|index level) \d+|",  # as pandas and R save row names
+    "date": r"(.* )?(?<!to )date|(date|dt) .*",
+    "birth": r"(.* )?(birth\w*|born|dob|geburt\w*|naissance|nacimiento|nascita|geboren)( .*)?",
+    "prose": r"(.* )?(comment|note|remark|description|text|review|feedback)s?",
+}
+
+
+def is_named(name: str, what: str) -> bool:
+    """``what`` is "code", "serial", "index", "date", "birth" or "prose"."""
+    return re.fullmatch(_PATTERNS[what], _words_of(name)) is not None
+
+
+@lru_cache(256)
+def _words_of(name: str) -> str:
+    letters = unicodedata.normalize("NFKD", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))
+    bare = unicodedata.normalize("NFC", re.sub("[\u0300-\u036f]", "", letters))
+    return " ".join(re.findall(r"[^\W_]+", bare.lower()))
