@@ -253,7 +253,7 @@ def format_magnitude(value: float, unit: str | None) -> str:
         return f"{hours:02}:{minutes:02}" + f":{'0' * (seconds < 10)}{rest}" * bool(seconds)
     counts = zip((*divmod(hours, 24), minutes, rest), ("d", "h", "min", "s"), strict=True)
     words = " ".join(f"{count} {name}" for count, name in counts if count not in (0, "0"))
-    return "-" * (value < 0) + (words or "0 s")
+    return ("-" if value < 0 else "") + (words or "0 s")
 
 
 def format_value(column: Column, value: float) -> str:

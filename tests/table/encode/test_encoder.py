@@ -128,6 +128,11 @@ def test_scaling_never_reverses_two_values(seed):
     assert (np.diff(scaled) >= 0).all()
 
 
+def test_a_mistyped_cell_moves_no_logarithm():
+    amounts = np.random.default_rng(0).lognormal(4, 0.7, 120)
+    np.testing.assert_allclose(encode(np.append(amounts, 9e4))[:-1], encode(amounts), atol=0.05)
+
+
 def test_skew_is_evened_out():
     logs = np.random.default_rng(0).normal(size=1000).clip(-2.5, 2.5)
     np.testing.assert_allclose(encode(np.exp(logs)).ravel(), encode(logs).ravel(), atol=0.02)

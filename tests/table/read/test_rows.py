@@ -45,6 +45,12 @@ def test_two_rows_name_the_columns(read, top, names):
     assert ([column.name for column in table.used], len(table)) == (names, 20)
 
 
+def test_a_survey_export(read):
+    top = "ID,Fan?,Seen?,,Gender\n,Response,Film A,Film B,Response\n"
+    table = read(top + "1,Yes,,,Female\n2,No,Film A,,Male\n3,Yes,,Film B,Male\n")
+    assert [c.name for c in table.used] == ["Fan?", "Seen? Film A", "Seen? Film B", "Gender"]
+
+
 def test_a_first_row_with_words_for_numbers_is_no_header(read):
     with pytest.raises(InputError, match="'unknown' is not a number"):
         read("city,len,mass\nc,unknown,unknown\n" + BODY)

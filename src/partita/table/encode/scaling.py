@@ -92,7 +92,9 @@ def robust_scaling(ordered: np.ndarray, weight: float = 1.0) -> Scaling:
     if some[0] == some[-1]:
         some = ordered
     origin = _evenest_origin(ordered, some, lone)
-    mean, deviation = _moments(without_outliers(_shaped(some, origin)))
+    # A logarithm draws a mistyped cell in, but not so far that it would leave the spread alone.
+    body = kept if len(some) - len(kept := without_outliers(some)) <= lone else some
+    mean, deviation = _moments(without_outliers(_shaped(body, origin)))
     bounds = []
     for sign, cell in (-1, ordered[lone]), (1, ordered[-1 - lone]):
         reach = sign * (float(_shaped(cell, origin)) - mean)

@@ -9,7 +9,7 @@ import numpy as np
 from partita.errors import InputError
 from partita.table import arrow
 from partita.table.categories import categorize, leaves, with_tree
-from partita.table.columns import Block, Column, Form, Kind
+from partita.table.columns import DEFAULT_NA, Block, Column, Form, Kind
 from partita.table.infer import kinds
 from partita.table.infer.cells import Cells
 from partita.table.infer.clocks import looks_like_clock, read_clock
@@ -192,6 +192,8 @@ class _ColumnReader:
                 "name the decimal mark with --decimal . or --decimal ,",
             )
         values, strays = read or read_numbers(cells, self.mark)
+        if strays.any():  # among numbers, NA is a missing cell whatever --na says
+            strays = strays & ~Cells(cells.name, cells.text, DEFAULT_NA).missing
         if strays.any():
             fix = f"a linear column needs numbers, {hint} in the schema" if hint else _FIX
             raise cells.fault(strays, f"is not a number; {fix}")

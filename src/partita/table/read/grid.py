@@ -79,16 +79,18 @@ def _subheads(header: Row, body: Sequence[Row], markers: set[str]) -> bool:
     second, *below = ([cell.strip() for cell in row] for row in body[:50])
     if is_value(second).any():
         return False
+    if all(re.fullmatch(r"(:?[-–=]+:?)?", cell) for cell in second):  # a rule, or no units at all
+        return len(second) > 1
     signs, words = 0, set()
     for name, cell, column in zip(header, second, zip(*below, strict=True), strict=True):
         present = [each for each in column if each not in markers]
-        if cell in markers or cell == name.strip():  # blank, or merged with the cell above
+        if cell in (*markers, "-", name.strip()):  # blank, or merged with the cell above
             signs += len(present) == len(column)
-        elif not name.strip() or cell in _FILLERS:
+        elif cell in _FILLERS or (not name.strip() and cell not in present):
             signs += 1
             words.add(cell)
-        elif cell in present:
-            return False
+        elif cell in present and (len(set(present)) > 1 or len(present) == len(column)):
+            return False  # it is a value like any other, and not the one of a tick box
         elif present and is_value(present).mean() > 0.5 and not re.fullmatch(PLACEHOLDER, cell):
             signs += cell not in words or len(cell) <= 3
             words.add(cell)
@@ -100,8 +102,8 @@ def _joined(upper: Row, lower: Row) -> list[str]:
     names, heading = [], ""
     for above, below in zip(map(str.strip, upper), map(str.strip, lower), strict=True):
         heading = above or (heading if below else "")
-        if not below or below in (heading, *_FILLERS):
-            names.append(above or below)
+        if not below.strip(":-–=") or below in (heading, *_FILLERS):
+            names.append(above or (below if below in _FILLERS else ""))
         else:
             names.append(f"{shorten(heading, _LONGEST_HEADING, placeholder='…')} {below}".strip())
         heading = heading if below else ""
@@ -124,10 +126,22 @@ def _first_row(rows: Sequence[Row], markers: set[str], options: ReadOptions) -> 
         full = [start]  # the header that pandas gives one column and its index
     if full[0] != start and _is_preamble(rows[: full[0]], rows[full[0] :], markers, options.header):
         start = full[0]
+    if width == 1 and options.header is not False:
+        start = candidates[_titles_of_one_column([rows[i] for i in candidates], markers)]
     if options.header is not None:
         return start, options.header
     below = [row for row in rows[start + 1 :] if len(row) == len(rows[start])]
     return start, _vote(rows[start], below, markers) is not False
+
+
+def _titles_of_one_column(rows: Sequence[Row], markers: set[str]) -> int:
+    """The number of phrases or comments that stand above the name of a column of numbers."""
+    texts = [" ".join(row).strip() for row in rows]
+    values = is_value(texts) | np.isin(texts, list(markers))
+    name = int(values.argmax()) - 1
+    if name < 1 or values[name + 1 :].mean() < 0.9 or re.fullmatch(PLACEHOLDER, texts[name]):
+        return 0
+    return name * all(re.match(r"[#%]|sep=|\S+ ", text) for text in texts[:name])
 
 
 def _is_preamble(
