@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 Array = Any  # a pyarrow Array or ChunkedArray
 #: Cells that each have a type, as in a workbook: the text of each, and the value of a number.
 MIXED = pa.struct([("text of the cell", pa.string()), ("number in the cell", pa.float64())])
+_NULL = pa.nulls(1, pa.string())[0]
 
 
 def chunks(array: Array) -> list[Array]:
@@ -34,7 +35,7 @@ def mixed(cells: Sequence[str | None], numbers: np.ndarray) -> Array:
     return pa.StructArray.from_arrays([texts(cells), from_numpy(numbers)], fields=list(MIXED))
 
 
-def scalar(text: str | None) -> Any:
+def scalar(text: str) -> Any:
     return texts([text])[0]
 
 
@@ -85,7 +86,19 @@ def matches(array: Array, pattern: str) -> np.ndarray:
 
 def blanked(array: Array, mask: Array) -> Array:
     """The texts, with null where the Arrow mask is true."""
-    return pc.if_else(mask, scalar(None), array)
+    return pc.if_else(mask, _NULL, array) if pc.any(mask).as_py() else array
+
+
+def replaced(array: Array, old: str, new: str) -> Array:
+    """The texts with one ASCII character for another, far quicker than cell by cell."""
+    parts = []
+    for chunk in filter(len, chunks(array)):
+        starts, content = text_buffers(chunk)
+        content = content.tobytes().translate(bytes.maketrans(old.encode(), new.encode()))
+        valid = _bits(to_numpy(chunk.is_valid())) if chunk.null_count else None
+        buffers = [valid, pa.py_buffer(starts), pa.py_buffer(content)]
+        parts.append(pa.Array.from_buffers(pa.string(), len(chunk), buffers))
+    return pa.chunked_array(parts, array.type)
 
 
 def _bits(flags: np.ndarray) -> Any:

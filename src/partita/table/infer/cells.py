@@ -1,6 +1,8 @@
 """A column as it came, and the ways to look at it: as numbers, as dates, as distinct texts."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -15,6 +17,12 @@ from partita.table.columns import DEFAULT_NA, without_markers
 from partita.table.infer.plans import Census, ColumnPlan
 from partita.table.infer.typed import as_text, is_period, seconds, ticks
 
+#: Every number, date and time passes this. It spares most texts the patterns that tell, each of
+#: which takes Arrow longer to compile than a small column takes to read.
+MAY_BE_VALUE = re.compile(
+    r"(?i)(?:\W|[a-z]{0,2}\$)*+\d|.{0,5}(?:jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec).*\d"
+)
+_ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _HEAD = 32
 _SHEET_ERRORS = ("#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!", "#SPILL!")
 
@@ -46,7 +54,9 @@ class Cells:
             self.typed = without_markers(arrow.to_numpy(numbers, np.nan), na), others
         self._data = data.cast(data.type.value_type) if self.categorical else data
         self.type = kind = self._data.type
-        self.is_text = not (_is_number(kind) or pa.types.is_temporal(kind) or is_period(kind))
+        self.is_text = kind == pa.string() or not (
+            _is_number(kind) or pa.types.is_temporal(kind) or is_period(kind)
+        )
 
     @classmethod
     def planned(
@@ -77,24 +87,29 @@ class Cells:
     @cached_property
     def numbers(self) -> np.ndarray | None:
         """The cells as float64, if every one is missing or a number written the plain way."""
+        if not self.is_text:
+            return self._typed_numbers()
+        if not _are_floats(self._present_head):
+            return None
+        is_padded = " " in "".join(self.head)
+        return self._floats(self._parsed(pa.float64(), self._trimmed if is_padded else None))
+
+    def _typed_numbers(self) -> np.ndarray | None:
         if pa.types.is_decimal(self.type):  # by way of its digits, which rounds correctly
             return self._floats(self.text.cast(pa.float64()))
-        if _is_number(self.type):
-            return self._floats(self._data.cast(pa.float64(), safe=False))
-        if not self.is_text:
-            return None
-        numbers = self._parsed("float64")
-        if numbers is None and " " in "".join(self.head):
-            numbers = self._parsed("float64", self._trimmed)
-        return self._floats(numbers)
+        is_number = _is_number(self.type)
+        return self._floats(self._data.cast(pa.float64(), safe=False)) if is_number else None
 
     @cached_property
     def comma_numbers(self) -> np.ndarray | None:
         """The same for numbers that differ from the plain way only by a decimal comma."""
-        if "," not in "".join(self.head) or arrow.holds_any(self.text, "."):
+        if (
+            "," not in "".join(self.head)
+            or not _are_floats(text.replace(",", ".") for text in self._present_head)
+            or arrow.holds_any(self.text, ".")
+        ):
             return None
-        numbers = self._parsed("float64", lambda text: pc.replace_substring(text, ",", "."))
-        return self._floats(numbers)
+        return self._floats(self._parsed(pa.float64(), lambda t: arrow.replaced(t, ",", ".")))
 
     @cached_property
     def timestamps(self) -> np.ndarray | None:
@@ -103,7 +118,9 @@ class Cells:
             return None
         stamps = self._data
         if self.is_text:
-            stamps = self._parsed("timestamp[us]") or self._parsed(pa.timestamp("us", "UTC"))
+            if not all(map(_ISO_DAY.match, self._present_head)):
+                return None
+            stamps = self._parsed(pa.timestamp("us")) or self._parsed(pa.timestamp("us", "UTC"))
         elif is_period(self.type):
             stamps = pa.array(stamps.to_pandas().array.start_time)
         elif pa.types.is_date(self.type):
@@ -129,42 +146,76 @@ class Cells:
         """The first few texts. They choose among ways to one same result, and decide nothing."""
         return [text or "" for text in self.text[:_HEAD].to_pylist()]
 
-    def _parsed(self, kind: Any, prepare: Callable[[Any], Any] = lambda text: text) -> arrow.Array:
+    @cached_property
+    def _present_head(self) -> list[str]:
+        markers = _markers(self._na)
+        return [text for text in self.head if text.strip() not in markers]
+
+    def _parsed(self, kind: Any, prepare: Callable[[Any], Any] | None = None) -> arrow.Array:
         """The texts cast to an Arrow type, with null where missing; None if any will not go."""
-        try:
-            for text in (self.text[:_HEAD], self.text):  # a cast that fails is slow: fail early
-                missing = self._is_marker(text)
-                text = prepare(arrow.blanked(text, missing) if pc.any(missing).as_py() else text)
-                parsed = text.cast(kind)
-        except pa.ArrowInvalid:
-            return None
-        return parsed
+
+        def cast(text: arrow.Array) -> arrow.Array:
+            return (prepare(text) if prepare else text).cast(kind)
+
+        def without_missing(text: arrow.Array) -> arrow.Array:
+            return arrow.blanked(text, self._is_marker(text))
+
+        # A cast is slow for each cell that fails, so where many may, try the first few.
+        with suppress(pa.ArrowInvalid):
+            if kind != pa.float64():
+                cast(without_missing(self.text[:_HEAD]))
+            # Each default marker fails, or is NaN, so a column need not be searched for them.
+            if self._na == DEFAULT_NA and len(self._present_head) == len(self.head):
+                with suppress(pa.ArrowInvalid):
+                    if pc.min(pc.binary_length(self.text)).as_py():
+                        return cast(self.text)
+            return cast(without_missing(self.text))
+        return None
 
     def _floats(self, array: arrow.Array) -> np.ndarray | None:
-        return None if array is None else without_markers(arrow.to_numpy(array, np.nan), self._na)
+        if array is None:
+            return None
+        numbers = arrow.to_numpy(array, np.nan)
+        return numbers if self._na == DEFAULT_NA else without_markers(numbers, self._na)
 
     def _trimmed(self, text: arrow.Array) -> arrow.Array:
         text = pc.utf8_trim_whitespace(text)
         return arrow.blanked(text, self._is_marker(text))
 
     def _is_marker(self, text: arrow.Array) -> arrow.Array:
-        return pc.is_in(text, options=_markers(self._na))
+        return pc.is_in(text, options=_lookup(self._na))
 
     @cached_property
     def words(self) -> Words:
         encoded = pc.dictionary_encode(
             self.text if self.is_text or is_period(self.type) else self._data
         )
-        if isinstance(encoded, pa.ChunkedArray):
-            encoded = encoded.combine_chunks()
-        spellings = as_text(encoded.dictionary)
+        # Every chunk has the whole dictionary.
+        chunks = arrow.chunks(encoded) or [encoded.combine_chunks()]
+        spellings = as_text(chunks[-1].dictionary)
         texts = pc.utf8_trim_whitespace(spellings)
-        kept = ~arrow.to_numpy(self._is_marker(texts)) & arrow.to_numpy(texts.is_valid())
-        codes = arrow.to_numpy(encoded.indices, -1)
+        kept = ~arrow.to_numpy(self._is_marker(texts))
+        if texts.null_count:
+            kept &= arrow.to_numpy(texts.is_valid())
+        codes = arrow.to_numpy(pa.chunked_array([chunk.indices for chunk in chunks]), -1)
         if not kept.all():
             codes = np.append(np.where(kept, kept.cumsum() - 1, -1), -1).astype(np.int32)[codes]
             spellings, texts = (a.filter(arrow.from_numpy(kept)) for a in (spellings, texts))
         return Words(codes, spellings, texts)
+
+    def may_match(self, pattern: str) -> bool:
+        """Whether any of a thousand texts spread over the column matches; if none does, few can.
+
+        The pattern is one of numbers, dates or times.
+        """
+        return self._candidates is not None and bool(arrow.matches(self._candidates, pattern).any())
+
+    @cached_property
+    def _candidates(self) -> arrow.Array:
+        texts = self.words.texts
+        if len(texts) >= 1000:
+            texts = texts.take(arrow.from_numpy(np.arange(0, len(texts), len(texts) // 1000 + 1)))
+        return texts if any(map(MAY_BE_VALUE.match, texts.to_pylist())) else None
 
     @cached_property
     def missing(self) -> np.ndarray:
@@ -172,6 +223,8 @@ class Cells:
             return np.isnan(self.numbers)
         if not self.is_text:
             return arrow.to_numpy(self._data.is_null())
+        if "words" in vars(self):
+            return self.words.codes < 0
         return arrow.to_numpy(self._is_marker(pc.utf8_trim_whitespace(self.text))) | (
             arrow.to_numpy(self.text.is_null())
         )
@@ -185,9 +238,30 @@ class Cells:
         return InputError(f"column {self.name!r}, {self.where(row)}: {shown}{others} {problem}")
 
 
+def per_row(words: Words, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """From each text's value, each row's, and the rows whose text has none."""
+    strays = np.isnan(values)
+    strays = words.spread(strays, False) if strays.any() else np.zeros(len(words.codes), bool)
+    return words.spread(values, np.nan), strays
+
+
 @lru_cache(8)
-def _markers(na: tuple[str, ...]) -> Any:
-    return pc.SetLookupOptions(arrow.texts(["", *_SHEET_ERRORS, *na]))
+def _markers(na: tuple[str, ...]) -> frozenset[str]:
+    return frozenset(["", *_SHEET_ERRORS, *na])
+
+
+@lru_cache(8)
+def _lookup(na: tuple[str, ...]) -> Any:
+    return pc.SetLookupOptions(arrow.texts(list(_markers(na))))
+
+
+def _are_floats(texts: Iterable[str]) -> bool:
+    """Python reads every number that Arrow does, and is quicker to refuse a few texts."""
+    try:
+        list(map(float, texts))
+    except ValueError:
+        return False
+    return True
 
 
 def _is_number(kind: Any) -> bool:

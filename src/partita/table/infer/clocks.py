@@ -6,9 +6,8 @@ import pyarrow.compute as pc
 
 from partita.table import arrow
 from partita.table.columns import Form
-from partita.table.infer.cells import Cells
-from partita.table.infer.dates import numbers_of
-from partita.table.infer.numbers import may_match
+from partita.table.infer.cells import Cells, per_row
+from partita.table.infer.dates import hour_of_day, numbers_of
 
 _CLOCK = (
     r"(?i)(?:(?P<days>-?\d{1,6}) days?,? \+?)?(?P<hour>\d{1,6}):(?P<minute>[0-5]\d)"
@@ -20,9 +19,9 @@ _DAYS = r"(?P<days>-?\d{1,6}) days?"
 def looks_like_clock(cells: Cells) -> bool:
     if cells.seconds is not None:
         return True
-    if not cells.is_text or cells.numbers is not None or not arrow.holds_any(cells.text, ":y"):
+    if not cells.is_text or cells.numbers is not None or cells.timestamps is not None:
         return False
-    return may_match(cells.words.texts, _CLOCK) or may_match(cells.words.texts, _DAYS)
+    return arrow.holds_any(cells.text, ":y") and (cells.may_match(_CLOCK) or cells.may_match(_DAYS))
 
 
 def read_clock(cells: Cells) -> tuple[np.ndarray, np.ndarray, Form]:
@@ -34,10 +33,10 @@ def read_clock(cells: Cells) -> tuple[np.ndarray, np.ndarray, Form]:
     texts = pc.replace_substring_regex(pc.ascii_lower(words.texts), f"^{_DAYS}$", r"\0 0:00")
     found = pc.extract_regex(texts, f"^{_CLOCK}$")
     days, hour, minute, second, half = map(numbers_of, found.drop_null().flatten())
-    hour = np.where(half > 0, hour % 12 + 12 * (half - 1), hour) + 24 * days
+    hour = hour_of_day(hour, half) + 24 * days
     values = np.full(len(texts), np.nan)
     values[arrow.to_numpy(found.is_valid())] = (hour * 60 + minute) * 60 + second
     of_day = (hour < 24).all() and not arrow.holds_any(texts, "y")
     is_iso = of_day and not half.any() and not arrow.matches(texts, r"\d:.*").any()
     form = Form("time" if of_day else "duration", "plain" if is_iso else "text")
-    return words.spread(values, np.nan), words.spread(np.isnan(values), False), form
+    return *per_row(words, values), form

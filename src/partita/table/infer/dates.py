@@ -1,16 +1,19 @@
 """Dates as people write them: 2024-01-31T09:30Z, 31/01/24, 1/31/2024 9:30 PM, 31 Jan 2024."""
 
 from datetime import date
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
 
 from partita.table import arrow
 from partita.table.columns import Form
-from partita.table.infer.cells import Cells
+from partita.table.infer.cells import Cells, per_row
 
 _YEARS_AHEAD = 20
 _ISO = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:[\d.]+)?(Z|[-+]\d\d:\d\d)?)?"
+_ZONED = r"(?i).*:\d\d(\.\d+)? ?(z|utc|gmt|[-+]\d\d:?\d*)"
 _SPREADSHEET_1970 = 25_569
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _NAME = (
@@ -22,16 +25,16 @@ _TIME = (
     r" ?(?P<half>[ap]m)? ?(?:z|utc|gmt)?(?:(?P<zone>[-+]\d\d):?(?P<zone_minute>\d\d)?)?)?"
 )
 _YEAR = r"(?P<year>\d{4}|\d\d)"
-# Only the last form leaves open which is the day: with dots it always comes first.
+# No text has two forms. Only the first leaves open which is the day: with dots it comes first.
 _FORMS = [
+    rf"(?P<first>\d\d?)[-/](?P<middle>\d\d?)[-/]{_YEAR}",
+    r"(?P<day>\d\d?)\. ?(?P<month>\d\d?)\. ?(?P<year>\d{4})",
+    r"(?P<day>\d\d)\.(?P<month>\d\d)\.(?P<year>\d\d)",
     rf"(?P<year>\d{{4}})[-/.](?P<month>\d\d?|{_NAME})[-/.](?P<day>\d\d?)",
     r"(?P<year>(?:19|20)\d\d)[-/](?P<month>0[1-9]|1[0-2])",
     rf"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?[-/ ]?(?P<month>{_NAME})\.?,?[-/ ]?{_YEAR}",
     rf"(?P<month>{_NAME})\.?[-/ ](?P<day>\d\d?)(?:st|nd|rd|th)?,?[-/ ]{_YEAR}",
     rf"(?P<month>{_NAME})\.?[- ](?P<year>\d{{4}})",
-    r"(?P<day>\d\d?)\. ?(?P<month>\d\d?)\. ?(?P<year>\d{4})",
-    r"(?P<day>\d\d)\.(?P<month>\d\d)\.(?P<year>\d\d)",
-    rf"(?P<first>\d\d?)[-/](?P<middle>\d\d?)[-/]{_YEAR}",
 ]
 #: A quick test that every date passes.
 DATE_LIKE = rf"(?i)\d+[-/.] ?\d+[-/.] ?\d.*|\d{{4}}[-/]\d\d|[-/. \w]{{0,5}}{_NAME}.*\d"
@@ -42,28 +45,80 @@ def latest_year(form: Form | None) -> int:
     return 2068 if form is None else date.today().year + (0 if form.past else _YEARS_AHEAD)
 
 
-def read_dates(cells: Cells, order: str, latest: int = 2068) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's days since 1970, and the rows that hold something else.
+class Dates:
+    """A column's cells as dates. The texts are taken apart once, for any number of readings."""
 
-    ``order``, such as "dmy", says how to read 01/02/24. Times with a zone are moved to UTC.
-    """
-    if cells.timestamps is not None:
-        return cells.timestamps, np.zeros(len(cells), bool)
-    if cells.numbers is not None:
-        days = _from_numbers(cells.numbers)
-        return days, np.isnan(days) & ~cells.missing
-    words = cells.words
-    days = np.full(len(words.texts), np.nan)
-    texts, pending = pc.ascii_lower(words.texts), np.arange(len(days))
-    for form in _FORMS:
-        if not len(pending):
-            break
-        parts = pc.extract_regex(texts, f"^{form}{_TIME}$")
-        found = arrow.to_numpy(parts.is_valid())
-        if found.any():
-            days[pending[found]] = _days(parts.drop_null(), order, latest)
-            texts, pending = texts.filter(parts.is_null()), pending[~found]
-    return words.spread(days, np.nan), words.spread(np.isnan(days), False)
+    def __init__(self, cells: Cells) -> None:
+        self._cells = cells
+
+    def read(self, order: str, latest: int = 2068) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's days since 1970, and the rows that hold something else.
+
+        ``order``, such as "dmy", says how to read 01/02/24. Times with a zone are moved to UTC.
+        """
+        cells = self._cells
+        if cells.timestamps is not None:
+            return cells.timestamps, np.zeros(len(cells), bool)
+        if cells.numbers is not None:
+            days = _from_numbers(cells.numbers)
+            return days, np.isnan(days) & ~cells.missing
+        days = np.full(len(cells.words.texts), np.nan)
+        for places, fields in self._parts:
+            days[places] = fields.days(order, latest)
+        return per_row(cells.words, days)
+
+    @cached_property
+    def _parts(self) -> list[tuple[np.ndarray, "_Fields"]]:
+        """For each form that occurs, the places of the texts that have it, and their fields."""
+        texts = pc.ascii_lower(self._cells.words.texts)
+        pending, parts = np.arange(len(texts)), []
+        time = _TIME if arrow.holds_any(texts, ":") else ""
+        for form in _FORMS:
+            if not len(pending):
+                break
+            groups = pc.extract_regex(texts, f"^{form}{time}$")
+            if (found := arrow.to_numpy(groups.is_valid())).any():
+                parts.append((pending[found], _Fields(groups.drop_null())))
+                texts, pending = texts.filter(groups.is_null()), pending[~found]
+        return parts
+
+
+class _Fields:
+    """The numbers in the groups that one form has matched."""
+
+    def __init__(self, groups: arrow.Array) -> None:
+        texts = {field.name: groups.field(field.name) for field in groups.type}
+        self._numbers = {name: numbers_of(text) for name, text in texts.items()}
+        self._is_short = {
+            name: arrow.to_numpy(pc.binary_length(texts[name])) == 2
+            for name in texts.keys() & {"first", "year"}
+        }
+
+    def days(self, order: str, latest: int) -> np.ndarray:
+        names = {"d": "day", "m": "month", "y": "year"}
+        if "first" in self._numbers:
+            names = dict(zip(order, ("first", "middle", "year"), strict=True))
+        year, month, day = (self._numbers.get(names[letter], 1) for letter in "ymd")
+        short = self._is_short[names["y"]]
+        year = np.where(short, latest - (latest - year) % 100, year)
+        whole, rest = self._time
+        return np.where(short | (year >= 100), _calendar(year, month, day) + whole + rest, np.nan)
+
+    @cached_property
+    def _time(self) -> tuple[Any, Any]:
+        """The whole days and the part of one that the time adds; NaN if it is none."""
+        if "hour" not in (numbers := self._numbers):
+            return 0, 0
+        hour = np.where(numbers["hour"] <= 24, numbers["hour"], np.nan)
+        zone = numbers["zone"] * 60 + np.copysign(numbers["zone_minute"], numbers["zone"])
+        minutes = hour_of_day(hour, numbers["half"]) * 60 + numbers["minute"] - zone
+        whole, rest = np.divmod(minutes * 60 + numbers["second"], 86_400)
+        return whole, rest / 86_400
+
+
+def hour_of_day(hour: np.ndarray, half: np.ndarray) -> np.ndarray:
+    """``half`` is 1 for am, 2 for pm and 0 for neither."""
+    return np.where(half > 0, hour % 12 + 12 * (half - 1), hour)
 
 
 def _from_numbers(numbers: np.ndarray) -> np.ndarray:
@@ -73,33 +128,12 @@ def _from_numbers(numbers: np.ndarray) -> np.ndarray:
     return np.where((numbers >= 10_000) & (numbers < 80_000), numbers - _SPREADSHEET_1970, days)
 
 
-def _calendar(year: np.ndarray, month: np.ndarray, day: np.ndarray | int) -> np.ndarray:
+def _calendar(year: np.ndarray, month: np.ndarray | int, day: np.ndarray | int) -> np.ndarray:
     """Days since 1970; NaN where there is no such day."""
     months = ((year - 1970) * 12 + month - 1).astype(np.int64).astype("datetime64[M]")
     start, end = (m.astype("datetime64[D]").astype(np.int64) for m in (months, months + 1))
     exists = (month >= 1) & (month <= 12) & (day >= 1) & (day <= end - start)
     return np.where(exists, start + day - 1, np.nan)
-
-
-def _days(parts: arrow.Array, order: str, latest: int) -> np.ndarray:
-    fields = {field.name: parts.field(field.name) for field in parts.type}
-    if "first" in fields:
-        names = [{"d": "day", "m": "month", "y": "year"}[letter] for letter in order]
-        fields |= dict(zip(names, map(fields.get, ("first", "middle", "year")), strict=True))
-
-    def number(name: str) -> np.ndarray:
-        return numbers_of(fields[name])
-
-    year, month, day = number("year"), number("month"), number("day") if "day" in fields else 1
-    short = arrow.to_numpy(pc.binary_length(fields["year"])) == 2
-    year = np.where(short, latest - (latest - year) % 100, year)
-    hour, half = number("hour"), number("half")
-    valid = (hour <= 24) & (short | (year >= 100))
-    hour = np.where(half > 0, hour % 12 + 12 * (half - 1), hour)
-    zone = number("zone") * 60 + np.copysign(number("zone_minute"), number("zone"))
-    seconds = (hour * 60 + number("minute") - zone) * 60 + number("second")
-    whole, rest = np.divmod(seconds, 86_400)
-    return np.where(valid, _calendar(year, month, day) + whole + rest / 86_400, np.nan)
 
 
 def numbers_of(texts: arrow.Array) -> np.ndarray:
@@ -117,7 +151,7 @@ def date_form(cells: Cells) -> Form:
     # Arrow reads a column at once only if all its cells have a zone or none has.
     texts = cells.words.texts if cells.timestamps is None else cells.text.drop_null()[:1000]
     is_iso = cells.timestamps is not None or bool(arrow.matches(texts, _ISO).all())
-    zoned = bool(arrow.matches(texts, r"(?i).*:\d\d(\.\d+)? ?(z|utc|gmt|[-+]\d\d:?\d*)").any())
+    zoned = arrow.holds_any(texts, ":") and bool(arrow.matches(texts, _ZONED).any())
     with_t = is_iso and arrow.holds_any(texts, "T")
     return Form(style="plain" if is_iso else "text", zoned=zoned, with_t=with_t)
 

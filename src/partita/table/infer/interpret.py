@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
@@ -13,13 +14,12 @@ from partita.table.columns import DEFAULT_NA, Block, Column, Form, Kind
 from partita.table.infer import kinds
 from partita.table.infer.cells import Cells
 from partita.table.infer.clocks import looks_like_clock, read_clock
-from partita.table.infer.dates import DATE_LIKE, date_form, latest_year, read_dates
+from partita.table.infer.dates import DATE_LIKE, Dates, date_form, latest_year
 from partita.table.infer.names import is_named
 from partita.table.infer.numbers import (
     EITHER,
     NUMBER,
     decimal_mark,
-    may_match,
     read_numbers,
     shared_mark,
     unit_of,
@@ -108,6 +108,10 @@ class _ColumnReader:
     #: The days in each order that fits the cells.
     rivals: dict[str, np.ndarray] = field(default_factory=dict)
 
+    @cached_property
+    def dates(self) -> Dates:
+        return Dates(self.cells)
+
     def read(self) -> Column:
         plan = self.plan
         try:
@@ -116,7 +120,7 @@ class _ColumnReader:
             if plan.left_out is None:
                 raise
             column = self._unused("text")  # nobody need mend a column that is left out
-        return replace(column, left_out=plan.left_out or column.left_out)
+        return replace(column, left_out=plan.left_out) if plan.left_out else column
 
     def _as_known(self, known: Column) -> Column:
         if known.kind == "category":
@@ -146,6 +150,8 @@ class _ColumnReader:
             column = self._unused(cast(Kind, declared.kind), "declared in the schema")
         if column.kind == "number" and declared.missing:
             column = column.marked(declared.missing)
+        if declared.weight == 1 and not declared.meta:
+            return column
         return replace(column, weight=declared.weight, meta=declared.meta)
 
     def _guessed(self) -> Column:
@@ -165,12 +171,13 @@ class _ColumnReader:
             if not strays.any() or kinds.has_strays(cells, strays, name):
                 return self._varying(self._date((days, strays)))
         plain = cells.numbers is not None or cells.comma_numbers is not None
-        if not cells.categorical and (plain or may_match(cells.words.texts, NUMBER)):
+        if not cells.categorical and (plain or cells.may_match(NUMBER)):
             values, strays = read_numbers(cells, "." if self.mark == EITHER else self.mark)
             if not strays.any():
                 guess = kinds.guess_numbers(cells, values, name)
             if guess.kind == "number" if guess else kinds.has_strays(cells, strays, name):
-                return self._number(read=(values, strays)).marked(kinds.no_answer_codes(values))
+                column, codes = self._number(read=(values, strays)), kinds.no_answer_codes(values)
+                return column.marked(codes) if codes else column
         guess = guess or kinds.guess_words(cells, name)
         return self._category(Declared()) if guess.kind == "category" else self._unused(*guess)
 
@@ -208,8 +215,8 @@ class _ColumnReader:
         if cells.timestamps is not None:
             return True
         if cells.numbers is not None:
-            return is_named(cells.name, "date") and not read_dates(cells, "dmy")[1].any()
-        return cells.comma_numbers is None and may_match(cells.words.texts, DATE_LIKE)
+            return is_named(cells.name, "date") and not self.dates.read("dmy")[1].any()
+        return cells.comma_numbers is None and cells.may_match(DATE_LIKE)
 
     def _dates(self) -> tuple[np.ndarray, np.ndarray]:
         """Read the dates, and leave in ``date_order`` the order that they need: EITHER if open."""
@@ -248,7 +255,7 @@ class _ColumnReader:
 
     def _in_order(self, order: str) -> tuple[np.ndarray, np.ndarray]:
         form = self.plan.known.form if self.plan.known else Form(past=self.past)
-        read = read_dates(self.cells, order, latest := latest_year(form))
+        read = self.dates.read(order, latest := latest_year(form))
         if self.plan.known or self.past or self.cells.timestamps is not None:
             return read
         # Years that run on across the end of the century belong together.

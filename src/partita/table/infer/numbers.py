@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from partita.table import arrow
-from partita.table.infer.cells import Cells
+from partita.table.infer.cells import Cells, per_row
 
 _SPACE = r"[ \x{a0}\x{202f}\x{2009}]"
 _SIGNS = r"[A-Z]{0,2}\$|[€£¥₹₽₩]"
@@ -47,9 +47,9 @@ def decimal_mark(cells: Cells) -> str | None:
         return plain
     if not arrow.holds_any(cells.text, ".,") or cells.timestamps is not None:
         return None
-    words = cells.words
-    if not may_match(words.texts, NUMBER):
+    if not cells.may_match(NUMBER):
         return None
+    words = cells.words
     point, comma = (arrow.matches(words.texts, PATTERNS[mark]) for mark in ".,")
     if 2 * words.counts[point | comma].sum() < words.counts.sum():
         return None
@@ -85,7 +85,7 @@ def read_numbers(cells: Cells, mark: str | None) -> tuple[np.ndarray, np.ndarray
     values[good] = arrow.to_numpy(
         arrow.blanked(texts, arrow.from_numpy(~single_sign)).cast("float64"), np.nan
     )
-    return words.spread(values, np.nan), words.spread(np.isnan(values), False)
+    return per_row(words, values)
 
 
 def unit_of(cells: Cells, values: np.ndarray) -> str | None:
@@ -108,9 +108,3 @@ def unit_of(cells: Cells, values: np.ndarray) -> str | None:
 
 def _has_points(cells: Cells) -> bool:
     return cells.is_text and arrow.holds_any(cells.text, ".")
-
-
-def may_match(texts: arrow.Array, pattern: str) -> bool:
-    """False if none of a thousand texts spread over the array matches: then few can."""
-    spread = np.arange(0, len(texts), len(texts) // 1000 + 1)
-    return bool(arrow.matches(texts.take(arrow.from_numpy(spread)), pattern).any())

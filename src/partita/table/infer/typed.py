@@ -54,7 +54,8 @@ def _plain(value: Any) -> Any:
 
 def as_text(data: arrow.Array) -> arrow.Array:
     """Any Arrow array as strings, spelled as a CSV file would."""
-    kind = data.type
+    if (kind := data.type) == pa.string():
+        return data
     if pa.types.is_dictionary(kind):
         return as_text(data.cast(kind.value_type))
     if kind == arrow.MIXED:
@@ -85,8 +86,12 @@ def ticks(data: arrow.Array) -> arrow.Array:
 def seconds(data: arrow.Array, per: int = 1) -> np.ndarray:
     """Times, timestamps or durations in units of so many seconds, the same from any resolution."""
     unit = per * _PER_SECOND[data.type.unit]
-    whole, rest = np.divmod(arrow.to_numpy(ticks(data)).astype(np.int64), unit)
-    return np.where(arrow.to_numpy(data.is_null()), np.nan, whole + rest / unit)
+    count = arrow.to_numpy(ticks(data)).astype(np.int64, copy=False)
+    whole = count // unit  # several times as quick as divmod
+    values = whole + (count - whole * unit) / unit
+    if data.null_count:
+        values[arrow.to_numpy(data.is_null())] = np.nan
+    return values
 
 
 def workable(table: pa.Table) -> pa.Table:

@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import chain, islice, takewhile
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
@@ -18,27 +19,27 @@ from partita.table.options import ReadOptions
 from partita.table.read import grid
 from partita.table.read.footer import Blocks, without_footer
 from partita.table.read.reader import Reader
-from partita.table.read.separators import BLANKS, Record, evened, find_separator, split
+from partita.table.read.separators import BLANKS, Record, evened, split, split_head
 from partita.table.read.textfile import TextFile
 
-_GUARD = re.compile(r"^'(?=\s*[-+=@])")
+_GUARD = r"^'(\s*[-+=@])"
 _GAPS = ("", *DEFAULT_NA)
+_FEW_BYTES = 1 << 18  # which one thread splits before a second has woken
 
 
 class DelimitedReader(Reader):
     def __init__(self, text: TextFile, options: ReadOptions) -> None:
         self._text, self._threads = text, options.n_threads != 1
-        self._separator = options.separator or find_separator(text, options)
-        head = [record for record in split(text, text.head, self._separator) if record[1]]
+        self._separator, head = split_head(text, options)
         rows = [cells for _, cells in head]
-        if not any(map(grid.filled, rows)):
+        if not any(map(grid.is_filled, rows)):
             raise InputError(f"{text.title} is empty")
         limits.check_width(grid.usual_width(rows))
         spare = evened(rows)
         top = grid.find_table(rows, options)
         #: The cells on a line, of which the last may be a blank after a trailing separator.
         self._width = len(top.header or rows[top.first])
-        header = top.header and [_GUARD.sub("", name) for name in top.header]
+        header = top.header and [re.sub(_GUARD, r"\1", name) for name in top.header]
         super().__init__(header[: self._width - spare] if header else self._width)
         self.notes |= top.notes
         self.is_large = text.size > limits.LARGE_BYTES
@@ -48,6 +49,11 @@ class DelimitedReader(Reader):
         if self._width == 1 and header and self._first_line:  # an empty line is a missing cell
             self._first_line = head[top.first - 1][0] + 1 + header[0].count("\n")
         self._checked = False
+        # One search of the bytes spares a look at every cell, and lets Arrow split at any line.
+        content = text.content()
+        self._has_quotes = content is None or content.find(b'"') >= 0
+        self._has_apostrophes = content is None or content.find(b"'") >= 0
+        self._is_ascii = content is not None and bool(np.frombuffer(content, np.uint8).max() < 128)
 
     def whole(self) -> pa.Table:
         if self._block is None:
@@ -61,7 +67,7 @@ class DelimitedReader(Reader):
         return self._tidy(self._filled(stream=True), lambda: self._filled(stream=True))
 
     def where(self, row: int) -> str:
-        lines = (line for line, cells in self._records() if self._width == 1 or grid.filled(cells))
+        lines = (line for line, row in self._records() if self._width == 1 or grid.is_filled(row))
         return f"line {next(islice(lines, row, None), '?')}"
 
     def _tidy(self, blocks: Iterator[pa.Table], again: Blocks) -> Iterator[pa.Table]:
@@ -85,8 +91,7 @@ class DelimitedReader(Reader):
             kept = block if self._width == 1 else grid.without_blank_rows(block)
             skipped += len(block) - len(kept)
             if len(kept):
-                columns = list(map(_unguarded, kept.columns))
-                yield pa.Table.from_arrays(columns, names=[""] * len(columns))
+                yield _unguarded(kept) if self._has_apostrophes else kept
         self.notes |= grid.blank_note(skipped + self._spaces)
 
     def _parsed(self, stream: bool) -> Iterator[pa.Table]:
@@ -95,10 +100,11 @@ class DelimitedReader(Reader):
             return
         head, separator = self._text.head, self._separator
         # Arrow knows neither runs of blanks nor a space between a separator and a quote.
-        if separator != BLANKS and not any(f'{separator} "' in line for line in head):
+        if separator != BLANKS and not self._has_padded_quotes():
             try:
                 for block in _but_last(self._arrow_blocks(stream), self._final_empty_lines()):
-                    if broken := [c for c in block.columns if arrow.holds_any(c, "\r\n")]:
+                    quoted = block.columns if self._has_quotes else []
+                    if broken := [c for c in quoted if arrow.holds_any(c, "\r\n")]:
                         self._check()
                     # On the border of its buffers, Arrow takes the LF out of a quoted CRLF.
                     if any(arrow.matches(c, r"(?s).*\r([^\n].*)?").any() for c in broken):
@@ -118,6 +124,14 @@ class DelimitedReader(Reader):
         blocks = (grid.to_block(batch, self._width) for batch in batches)
         yield from _but_last(blocks, self._final_empty_lines())
 
+    def _has_padded_quotes(self) -> bool:
+        """Whether a space stands between a separator and a quote that opens a cell."""
+        head, padded = "".join(self._text.head), f'{self._separator} "'
+        if padded not in head:
+            return False
+        start = re.escape(self._separator)
+        return padded in re.sub(rf'(?<![^{start}\r\n])"(?:[^"]|"")*+"', "", head)
+
     def _final_empty_lines(self) -> int:
         """They end a file, and are no rows even of a single column."""
         if self._text.file.codec or self._text.encoding.startswith(("utf-16", "utf-32")):
@@ -128,35 +142,50 @@ class DelimitedReader(Reader):
 
     def _arrow_blocks(self, stream: bool) -> Iterator[pa.Table]:
         text, names = self._text, [str(i) for i in range(self._width)]
-        line, rows = max(map(len, text.head)), 200 if stream else 2000  # the least in a chunk
         settings: dict[str, Any] = {
             "read_options": csv.ReadOptions(
-                use_threads=self._threads,
-                block_size=max(limits.BLOCK_BYTES // 8, min(rows * line, 1 << 26), 2 * line),
+                use_threads=self._threads and text.size > _FEW_BYTES,
+                block_size=self._chunk_bytes(stream),
                 skip_rows=self._first_line - 1,
                 column_names=names,
                 encoding=text.encoding,
             ),
             "parse_options": csv.ParseOptions(
                 delimiter=self._separator,
-                newlines_in_values=True,
+                newlines_in_values=self._has_quotes,
                 ignore_empty_lines=False,
                 invalid_row_handler=self._on_ragged,
             ),
-            "convert_options": csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+            "convert_options": csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()), check_utf8=not self._is_ascii
+            ),
         }
-        file = text.file.native()
+        file, blank = text.file.native(), [""] * self._width
         if not stream:
-            yield csv.read_csv(file, **settings).rename_columns([""] * self._width)
+            yield csv.read_csv(file, **settings).rename_columns(blank)
             return
         batches, size = [], 0
         for batch in csv.open_csv(file, **settings):
             batches.append(batch)
             if (size := size + batch.nbytes) >= limits.BLOCK_BYTES:
-                yield pa.Table.from_batches(batches)
+                yield pa.Table.from_batches(batches).rename_columns(blank)
                 batches, size = [], 0
         if batches:
-            yield pa.Table.from_batches(batches)
+            yield pa.Table.from_batches(batches).rename_columns(blank)
+
+    def _chunk_bytes(self, stream: bool) -> int:
+        """What one thread splits at a time. No line may cross two borders between chunks."""
+        text, line = self._text, max(map(len, self._text.head))
+        # Every column pays a fixed cost for each chunk, so a wide table needs larger ones.
+        least = max(limits.BLOCK_BYTES // 8, min((200 if stream else 2000) * line, 1 << 26))
+        least = max(least, 2 * line)
+        if stream or text.file.codec or text.encoding != "utf-8":
+            return least
+        if text.size <= 2 * least:
+            return max(text.size // 2 + 1, _FEW_BYTES)
+        threads = pa.cpu_count()
+        rounds = max(text.size // (threads * max(least, limits.BLOCK_BYTES // 2)), 1)
+        return max(text.size // (threads * rounds) + 1, least)
 
     def _on_ragged(self, row: Any) -> str:
         if row.text.strip(f" \t\x1a{self._separator}"):
@@ -169,7 +198,7 @@ class DelimitedReader(Reader):
         if self._checked:
             return
         for line, cells in self._records(strict):
-            if len(grid.filled(cells[len(self.header) :])):
+            if grid.is_filled(cells[len(self.header) :]):
                 raise self._text.ragged(line, len(cells), len(self.header))
             if count := self._swallowed(cells):
                 raise InputError(
@@ -208,7 +237,7 @@ class DelimitedReader(Reader):
         ):
             if len(cells) == self._width:
                 yield line, cells
-            elif grid.filled(cells):
+            elif grid.is_filled(cells):
                 raise self._text.ragged(line, len(cells), len(self.header))
             elif not cells and line > before:
                 yield line, [""] * self._width
@@ -224,8 +253,12 @@ def _but_last(blocks: Iterator[pa.Table], count: int) -> Iterator[pa.Table]:
         yield last[: max(len(last) - count, 0)]
 
 
-def _unguarded(column: arrow.Array) -> arrow.Array:
+def _unguarded(block: pa.Table) -> pa.Table:
     """Without the apostrophe that keeps a spreadsheet from running a cell, as ``--out`` adds."""
-    if not arrow.holds_any(column, "'"):
-        return column
-    return pc.replace_substring_regex(column, r"^'(\s*[-+=@])", r"\1")
+    columns = [
+        pc.replace_substring_regex(column, _GUARD, r"\1")
+        if arrow.holds_any(column, "'") and pc.any(pc.starts_with(column, "'")).as_py()
+        else column
+        for column in block.columns
+    ]
+    return pa.Table.from_arrays(columns, names=block.column_names)

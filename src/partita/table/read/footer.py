@@ -31,10 +31,9 @@ def without_footer(block: pa.Table, notes: dict[str, str], blocks: Blocks) -> pa
     """``block`` is the last of ``blocks()``, which are read only if a row may be a summary."""
     if block.num_columns == 1:
         return block
-    tail = [as_text(column[-_MOST_ROWS:]).to_pylist() for column in block.columns]
-    rows = [[cell or "" for cell in row] for row in zip(*tail, strict=True)][::-1]
     suspects: list[tuple[str, str]] = []
-    for row in rows[: max(len(block) - 2, 0)]:
+    for index in range(len(block) - 1, max(len(block) - 1 - _MOST_ROWS, 1), -1):
+        row = [_text_at(column, index) for column in block.columns]
         if (kind := _suspected(row, block, len(suspects) + 1)) is None:
             break
         suspects.append((kind, (filled(row) or [""])[0][:40]))
@@ -49,6 +48,11 @@ def without_footer(block: pa.Table, notes: dict[str, str], blocks: Blocks) -> pa
     return block
 
 
+def _text_at(column: arrow.Array, index: int) -> str:
+    cell = column[index] if column.type == pa.string() else as_text(column[index : index + 1])[0]
+    return cell.as_py() or ""
+
+
 def _suspected(row: list[str], block: pa.Table, from_end: int) -> str | None:
     """What the row would be, going by its words: "footnote", a key of ``_NAMES``, or "unnamed"."""
     if len(cells := filled(row)) == 1 and _FOOTNOTE.fullmatch(cells[0]):
@@ -56,9 +60,7 @@ def _suspected(row: list[str], block: pa.Table, from_end: int) -> str | None:
     if not cells or not (named := _NAME.fullmatch(cells[0])):
         # With no name, only a blank first cell under full ones gives a total away.
         is_bare = bool(cells) and not row[0].strip() and len(block) > 4 and is_value(cells).all()
-        return (
-            "unnamed" if is_bare and as_text(block.column(0)[-from_end - 1 :])[0].as_py() else None
-        )
+        return "unnamed" if is_bare and _text_at(block.column(0), -from_end - 1) else None
     labels = as_text(block.column([cell.strip() for cell in row].index(cells[0])))
     is_first = labels.index(labels[-from_end]).as_py() == len(block) - from_end
     others = [cell for cell in cells[1:] if cell not in ("-", cells[0])]

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from textwrap import shorten
 from typing import NamedTuple
@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from partita.errors import InputError
 from partita.table import arrow
 from partita.table.columns import DEFAULT_NA
+from partita.table.infer.cells import MAY_BE_VALUE
 from partita.table.infer.dates import DATE_LIKE
 from partita.table.infer.numbers import NUMBER, PLACEHOLDER
 from partita.table.options import ReadOptions
@@ -22,6 +23,8 @@ Row = Sequence[str]
 
 _FILLERS = ("Response", "Open-Ended Response")  # SurveyMonkey's, below a question
 _LONGEST_HEADING = 44
+_PLAIN_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
+_VALUE = f"{NUMBER}|{DATE_LIKE}"
 
 
 class Top(NamedTuple):
@@ -35,9 +38,13 @@ def filled(row: Row) -> list[str]:
     return [text for cell in row if (text := cell.strip())]
 
 
+def is_filled(row: Row) -> bool:
+    return any(map(str.strip, row))
+
+
 def usual_width(rows: Sequence[Row]) -> int:
     """The commonest number of cells; among equals, that of the earliest row with several."""
-    widths = Counter(len(row) for row in rows if filled(row))
+    widths = Counter(len(row) for row in rows if is_filled(row))
     return max(widths, key=lambda width: (widths[width], width > 1), default=1)
 
 
@@ -45,7 +52,7 @@ def find_table(rows: Sequence[Row], options: ReadOptions) -> Top:
     markers = {"", *(DEFAULT_NA if options.na is None else options.na)}
     start, has_header = _first_row(rows, markers, options)
     first, header, notes = start + has_header, list(rows[start]) if has_header else None, {}
-    body = [row for row in rows[start + 1 :] if len(row) == len(rows[start]) and filled(row)]
+    body = [row for row in rows[start + 1 :] if len(row) == len(rows[start]) and is_filled(row)]
     if header and start and _heads(rows[start - 1], header):
         header, start = _joined(rows[start - 1], header), start - 1
     elif header and len(body) > 2 and body[0] is rows[first] and _subheads(header, body, markers):
@@ -57,7 +64,7 @@ def find_table(rows: Sequence[Row], options: ReadOptions) -> Top:
             "The first row is read as data and the columns are called x1, x2 and so on; "
             "if it holds their names, use --header."
         )
-    if titles := [row for row in rows[:start] if filled(row)]:
+    if titles := [row for row in rows[:start] if is_filled(row)]:
         count = f"{len(titles)} rows" if len(titles) > 1 else "1 row"
         notes["titles"] = f"Skipped {count} above the table, from {filled(titles[0])[0][:40]!r}."
     return Top(first, header, notes)
@@ -76,13 +83,13 @@ def _heads(upper: Row, header: Row) -> bool:
 
 def _subheads(header: Row, body: Sequence[Row], markers: set[str]) -> bool:
     """Whether the first row of the body gives units, or names parts of what the header names."""
-    second, *below = ([cell.strip() for cell in row] for row in body[:50])
-    if is_value(second).any():
+    stripped = (list(map(str.strip, row)) for row in body[:50])
+    if is_value(second := next(stripped)).any():
         return False
     if all(re.fullmatch(r"(:?[-–=]+:?)?", cell) for cell in second):  # a rule, or no units at all
         return len(second) > 1
     signs, words = 0, set()
-    for name, cell, column in zip(header, second, zip(*below, strict=True), strict=True):
+    for name, cell, column in zip(header, second, zip(*stripped, strict=True), strict=True):
         present = [each for each in column if each not in markers]
         if cell in (*markers, "-", name.strip()):  # blank, or merged with the cell above
             signs += len(present) == len(column)
@@ -117,15 +124,16 @@ def _first_row(rows: Sequence[Row], markers: set[str], options: ReadOptions) -> 
     row that is plainly a header. Whatever else is there counts as the start of the table.
     """
     width = usual_width(rows)
-    candidates = [i for i, row in enumerate(rows) if filled(row)]
-    body = [row for row in rows if len(row) == width and filled(row)]
-    span = max(len(filled(row)) for row in body)
-    full = [i for i in candidates if len(rows[i]) == width and 2 * len(filled(rows[i])) > span]
-    start = candidates[0]
+    candidates = [i for i, row in enumerate(rows) if is_filled(row)]
+    body, span = [i for i in candidates if len(rows[i]) == width], 0
+    for i in body:
+        if (span := max(span, len(filled(rows[i])))) == width:
+            break
+    start, full = candidates[0], next(i for i in body if 2 * len(filled(rows[i])) > span)
     if span == 2 and len(rows[start]) == 2 and not rows[start][0].strip():
-        full = [start]  # the header that pandas gives one column and its index
-    if full[0] != start and _is_preamble(rows[: full[0]], rows[full[0] :], markers, options.header):
-        start = full[0]
+        full = start  # the header that pandas gives one column and its index
+    if full != start and _is_preamble(rows[:full], rows[full:], markers, options.header):
+        start = full
     if width == 1 and options.header is not False:
         start = candidates[_titles_of_one_column([rows[i] for i in candidates], markers)]
     if options.header is not None:
@@ -148,7 +156,7 @@ def _is_preamble(
     rows: Sequence[Row], table: Sequence[Row], markers: set[str], header: bool | None
 ) -> bool:
     first, width = table[0], len(table[0])
-    above = [row for row in rows if filled(row)]
+    above = [row for row in rows if is_filled(row)]
     texts = [filled(row)[0] for row in above]
     below = [row for row in table[1:] if len(row) == width]
     named = header is not False and _vote(first, below, markers)
@@ -157,7 +165,7 @@ def _is_preamble(
         return True
     if any(len(filled(row)) > 1 for row in above) or is_value(texts).any():
         return False
-    if named is None or not filled(rows[-1]):
+    if named is None or not is_filled(rows[-1]):
         return True
     # Lone texts stand right above data.
     if narrow:
@@ -167,11 +175,24 @@ def _is_preamble(
 
 def is_value(texts: Sequence[str]) -> np.ndarray:
     """True for each number or date."""
-    return arrow.matches(arrow.texts(texts), f"{NUMBER}|{DATE_LIKE}")
+    found = np.array([_PLAIN_NUMBER.fullmatch(text) is not None for text in texts], bool)
+    if unsure := [i for i in np.flatnonzero(~found).tolist() if MAY_BE_VALUE.match(texts[i])]:
+        found[unsure] = arrow.matches(arrow.texts([texts[i] for i in unsure]), _VALUE)
+    return found
+
+
+def _holds_values(column: Iterable[str], markers: set[str]) -> bool:
+    present = [text for cell in column if (text := cell.strip()) not in markers]
+    return 2 * is_value(present).sum() > len(present)
 
 
 def _vote(first: Row, below: Sequence[Row], markers: set[str]) -> bool | None:
     """Whether ``first`` is a header for the rows below it; None if nothing tells."""
+    # The usual case, words alone with numbers below one of them, needs no look at every cell.
+    if not is_value(names := list(map(str.strip, first))).any():
+        columns = zip(names, zip(*below[:50], strict=True), strict=False)
+        if any(name not in markers and _holds_values(cells, markers) for name, cells in columns):
+            return True
     grid = np.array([[cell.strip() for cell in row] for row in [first, *below[:50]]], object)
     present = np.array([cell not in markers for cell in grid.flat]).reshape(grid.shape)
     values = is_value(grid.ravel().tolist()).reshape(grid.shape)
@@ -219,15 +240,20 @@ def to_block(rows: Sequence[Sequence[str | None]], width: int) -> pa.Table:
 
 def without_blank_rows(block: pa.Table) -> pa.Table:
     """Drop empty lines and rows of bare separators."""
-    blank = np.arange(len(block))
-    for column in block.columns:
-        cells = column if len(blank) == len(block) else column.take(arrow.from_numpy(blank))
-        blank = blank[arrow.to_numpy(pc.binary_length(pc.utf8_ltrim_whitespace(cells))) == 0]
-        if not len(blank):
-            return block
+    blank = np.flatnonzero(_is_blank(block.column(0)))
+    for index in range(1, block.num_columns):
+        if len(blank):
+            blank = blank[_is_blank(block.column(index).take(arrow.from_numpy(blank)))]
+    if not len(blank):
+        return block
     kept = np.ones(len(block), bool)
     kept[blank] = False
     return block.filter(arrow.from_numpy(kept))
+
+
+def _is_blank(texts: arrow.Array) -> np.ndarray:
+    is_empty = pc.invert(pc.binary_length(texts).cast(pa.bool_()))
+    return arrow.to_numpy(pc.or_(is_empty, pc.utf8_is_space(texts)))
 
 
 def blank_note(count: int) -> dict[str, str]:

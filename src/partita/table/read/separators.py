@@ -1,8 +1,9 @@
 """What parts the cells of a text file, as its first lines show."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import cache
 
 from partita.errors import InputError
 from partita.table.options import ReadOptions
@@ -24,20 +25,36 @@ def split(
     return text.records(lines, delimiter=separator, strict=strict)
 
 
-def find_separator(text: TextFile, options: ReadOptions) -> str:
-    """The separator that gives the most lines one same number of cells."""
+def split_head(text: TextFile, options: ReadOptions) -> tuple[str, list[Record]]:
+    """The separator, and the first records but for empty lines."""
 
+    @cache
+    def records(separator: str) -> list[Record]:
+        return [record for record in split(text, text.head, separator) if record[1]]
+
+    separator = options.separator or _find_separator(text, records, options.decimal)
+    return separator, records(separator)
+
+
+def _find_separator(
+    text: TextFile, records: Callable[[str], list[Record]], decimal: str | None
+) -> str:
+    """The separator that gives the most lines one same number of cells."""
+    head = "".join(text.head)
+
+    @cache
     def evenness(separator: str) -> float:
-        with suppress(InputError):
-            rows = [cells for _, cells in split(text, text.head, separator) if grid.filled(cells)]
-            if (width := grid.usual_width(rows)) > 1:
-                return sum(len(row) == width for row in rows) / len(rows)
+        if separator == BLANKS or separator in head:
+            with suppress(InputError):
+                rows = [cells for _, cells in records(separator) if grid.is_filled(cells)]
+                if (width := grid.usual_width(rows)) > 1:
+                    return sum(len(row) == width for row in rows) / len(rows)
         return 0
 
     lines = grid.filled(text.head)
     best = max(_SEPARATORS, key=evenness)
     if best == "," and all(re.fullmatch(r"-?\d+(,\d+)?", line) for line in lines[1:]):
-        if options.decimal == ",":
+        if decimal == ",":
             return ";"
         if "," not in lines[0] and any("," in line for line in lines):
             raise InputError(
@@ -65,7 +82,8 @@ def _is_aligned(lines: list[str]) -> bool:
 def evened(rows: list[list[str]]) -> bool:
     """Mend a header that differs from its rows by a trailing separator. True if they have one."""
     width = grid.usual_width(rows[1:])
-    start = next((i for i, row in enumerate(rows) if len(row) == width and grid.filled(row)), 0)
+    full = (i for i, row in enumerate(rows) if len(row) == width and grid.is_filled(row))
+    start = next(full, 0)
     above, body = rows[start - 1], [row for row in rows[start:] if len(row) == width]
     if start and len(above) == width + 1 and len(grid.filled(above)) == width and not above[-1]:
         above.pop()
