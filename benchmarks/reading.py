@@ -1,6 +1,7 @@
 """From a file to typed columns, a matrix and a labelled file; and how well the matrix clusters."""
 
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -28,15 +29,15 @@ def write_numeric(path, n, rng):
     write_columns(path, columns | {f"n{j}": rng.integers(10 ** (j + 1), size=n) for j in range(4)})
 
 
-def write_texts(path, n, rng):
+def write_texts(path, n, rng, between=" "):
     """Identifiers, 5,000 towns, and quoted sentences with commas and apostrophes."""
     words = np.array([*numbered("word", np.arange(500)), "it's", "well,"])
-    halves = np.array([" ".join(rng.choice(words, 4)) + " " for _ in range(2000)], "T")
+    halves = np.array([" ".join(rng.choice(words, 4)) for _ in range(2000)], "T")
     columns = {
         "customer": numbered("C-", rng.permutation(n)),
         "town": numbered("town", rng.integers(5000, size=n)),
         "plan": rng.choice(["basic", "plus", "premium"], n),
-        "comment": (rng.choice(halves, n) + rng.choice(halves, n)).tolist(),
+        "comment": (rng.choice(halves, n) + between + rng.choice(halves, n)).tolist(),
         "spend": rng.random(n).round(4),
     }
     write_columns(path, columns, quoting_style="needed")
@@ -72,6 +73,7 @@ FILES = {
     "numeric": (write_numeric, ROWS, {}),
     "mixed": (lambda path, n, _: write_mixed(path, n), ROWS, {}),
     "texts": (write_texts, ROWS, {}),
+    "line breaks": (partial(write_texts, between="\n"), ROWS, {}),
     "dated": (write_dated, ROWS, {}),
     "export": (write_export, ROWS, {"sep": ";", "decimal": ","}),
     "wide": (write_wide, [200, 2_000, 20_000], {}),

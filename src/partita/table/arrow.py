@@ -6,6 +6,7 @@ of a compute function does the same, so wrap it in ``scalar``.
 """
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ import pyarrow.compute as pc
 Array = Any  # a pyarrow Array or ChunkedArray
 #: Cells that each have a type, as in a workbook: the text of each, and the value of a number.
 MIXED = pa.struct([("text of the cell", pa.string()), ("number in the cell", pa.float64())])
+_PIECE = 1 << 16  # bytes that stay in the cache
 _NULL = pa.nulls(1, pa.string())[0]
 
 
@@ -51,32 +53,65 @@ def from_numpy(values: np.ndarray) -> Array:
 
 def to_numpy(array: Array, null: float = 0) -> np.ndarray:
     """A writable copy of booleans or numbers, with ``null`` in the place of each null."""
-    if array.type == pa.bool_():
-        return to_numpy(array.cast(pa.uint8()), null).view(bool)
-    kind = "f" if pa.types.is_floating(array.type) else str(array.type)[0]
-    dtype = np.dtype(f"{kind}{array.type.byte_width}")
-    parts = [np.empty(0, dtype)] + [
-        np.frombuffer(chunk.buffers()[1], dtype, chunk.offset + len(chunk))[chunk.offset :]
-        for chunk in chunks(array)
-        if len(chunk)
-    ]
-    values = np.concatenate(parts)
-    if array.null_count:
-        values[to_numpy(array.is_null())] = null
+    is_bool = array.type == pa.bool_()
+    dtype = np.dtype(bool) if is_bool else _dtype(array.type)
+    values, end = np.empty(len(array), dtype), 0
+    for chunk in filter(len, chunks(array)):
+        part, (valid, data) = values[end : (end := end + len(chunk))], chunk.buffers()
+        if is_bool:
+            part[:] = _flags(data, chunk)
+        else:
+            part[:] = np.frombuffer(data, dtype, len(chunk), chunk.offset * dtype.itemsize)
+        if chunk.null_count:
+            np.putmask(part, ~_flags(valid, chunk), dtype.type(null))
     return values
+
+
+@cache
+def _dtype(kind: Any) -> np.dtype:
+    return np.dtype(f"{'f' if pa.types.is_floating(kind) else str(kind)[0]}{kind.byte_width}")
+
+
+def _flags(bits: Any, chunk: Array) -> np.ndarray:
+    first, skipped = divmod(chunk.offset, 8)
+    packed = np.frombuffer(bits, np.uint8, offset=first)
+    return np.unpackbits(packed, count=skipped + len(chunk), bitorder="little")[skipped:].view(bool)
 
 
 def text_buffers(chunk: Array) -> tuple[np.ndarray, np.ndarray]:
     """Where each text of a string array starts (and the last one ends), and their bytes."""
-    _, offsets, data = chunk.buffers()
-    starts = np.frombuffer(offsets, np.int32, chunk.offset + len(chunk) + 1)[chunk.offset :]
-    return starts - starts[0], np.frombuffer(data or b"", np.uint8)[starts[0] : starts[-1]]
+    starts = _offsets(chunk)
+    return starts - starts[0], _text_bytes(chunk)
+
+
+def _offsets(chunk: Array) -> np.ndarray:
+    return np.frombuffer(chunk.buffers()[1], np.int32, len(chunk) + 1, 4 * chunk.offset)
+
+
+def _text_bytes(chunk: Array) -> np.ndarray:
+    starts = _offsets(chunk)
+    return np.frombuffer(chunk.buffers()[2] or b"", np.uint8)[starts[0] : starts[-1]]
+
+
+def holds_empty(array: Array) -> bool:
+    """Whether any text has no bytes, as a null may have too."""
+    offsets = (_offsets(chunk) for chunk in chunks(array) if len(chunk))
+    return any(np.count_nonzero(starts[1:] == starts[:-1]) for starts in offsets)
 
 
 def holds_any(array: Array, characters: str) -> bool:
     """Whether any text holds one of these ASCII characters; far quicker than a match per cell."""
-    contents = (text_buffers(chunk)[1].tobytes() for chunk in chunks(array) if len(chunk))
-    return any(byte in content for content in contents for byte in characters.encode())
+    contents = (_text_bytes(chunk) for chunk in chunks(array) if len(chunk))
+    pieces = (c[i : i + _PIECE].tobytes() for c in contents for i in range(0, len(c), _PIECE))
+    return any(byte in piece for piece in pieces for byte in characters.encode())
+
+
+def count(array: Array, character: str) -> np.ndarray:
+    """How often each text holds an ASCII character."""
+    counts = [np.empty(0, np.intp)]
+    for starts, content in map(text_buffers, filter(len, chunks(array))):
+        counts.append(np.diff(np.flatnonzero(content == ord(character)).searchsorted(starts)))
+    return np.concatenate(counts)
 
 
 def matches(array: Array, pattern: str) -> np.ndarray:
@@ -94,7 +129,7 @@ def replaced(array: Array, old: str, new: str) -> Array:
     parts = []
     for chunk in filter(len, chunks(array)):
         starts, content = text_buffers(chunk)
-        content = content.tobytes().translate(bytes.maketrans(old.encode(), new.encode()))
+        content = content + (content == ord(old)) * np.uint8((ord(new) - ord(old)) % 256)
         valid = _bits(to_numpy(chunk.is_valid())) if chunk.null_count else None
         buffers = [valid, pa.py_buffer(starts), pa.py_buffer(content)]
         parts.append(pa.Array.from_buffers(pa.string(), len(chunk), buffers))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from partita.table.categories import Words
 from partita.table.columns import DEFAULT_NA, without_markers
 from partita.table.infer.plans import Census, ColumnPlan
 from partita.table.infer.typed import as_text, is_period, seconds, ticks
+from partita.table.parallel import lazy
 
 #: Every number, date and time passes this. It spares most texts the patterns that tell, each of
 #: which takes Arrow longer to compile than a small column takes to read.
@@ -80,11 +81,11 @@ class Cells:
         """The cells whose text has to be interpreted."""
         return self.typed[1] if self.typed else self
 
-    @cached_property
+    @lazy
     def text(self) -> arrow.Array:
         return as_text(self._data)
 
-    @cached_property
+    @lazy
     def numbers(self) -> np.ndarray | None:
         """The cells as float64, if every one is missing or a number written the plain way."""
         if not self.is_text:
@@ -100,7 +101,7 @@ class Cells:
         is_number = _is_number(self.type)
         return self._floats(self._data.cast(pa.float64(), safe=False)) if is_number else None
 
-    @cached_property
+    @lazy
     def comma_numbers(self) -> np.ndarray | None:
         """The same for numbers that differ from the plain way only by a decimal comma."""
         if (
@@ -111,7 +112,7 @@ class Cells:
             return None
         return self._floats(self._parsed(pa.float64(), lambda t: arrow.replaced(t, ",", ".")))
 
-    @cached_property
+    @lazy
     def timestamps(self) -> np.ndarray | None:
         """Days since 1970 in UTC, if the cells are real timestamps or plain ISO 8601."""
         if self.numbers is not None:
@@ -128,7 +129,12 @@ class Cells:
         is_stamp = stamps is not None and pa.types.is_timestamp(stamps.type)
         return seconds(stamps, 86_400) if is_stamp else None
 
-    @cached_property
+    @property
+    def is_plain(self) -> bool:
+        """Whether Arrow reads all the cells at once, so that their texts need no patterns."""
+        return not (self.numbers is None and self.timestamps is None and self.comma_numbers is None)
+
+    @lazy
     def seconds(self) -> np.ndarray | None:
         """Real times of day, since midnight, or real durations."""
         is_clock = pa.types.is_time(self.type) or pa.types.is_duration(self.type)
@@ -141,12 +147,12 @@ class Cells:
             return None
         return self._floats(ticks(self._data).cast(pa.float64(), safe=False))
 
-    @cached_property
+    @lazy
     def head(self) -> list[str]:
         """The first few texts. They choose among ways to one same result, and decide nothing."""
         return [text or "" for text in self.text[:_HEAD].to_pylist()]
 
-    @cached_property
+    @lazy
     def _present_head(self) -> list[str]:
         markers = _markers(self._na)
         return [text for text in self.head if text.strip() not in markers]
@@ -165,10 +171,10 @@ class Cells:
             if kind != pa.float64():
                 cast(without_missing(self.text[:_HEAD]))
             # Each default marker fails, or is NaN, so a column need not be searched for them.
-            if self._na == DEFAULT_NA and len(self._present_head) == len(self.head):
+            is_full = len(self._present_head) == len(self.head) and not arrow.holds_empty(self.text)
+            if is_full and self._na == DEFAULT_NA:
                 with suppress(pa.ArrowInvalid):
-                    if pc.min(pc.binary_length(self.text)).as_py():
-                        return cast(self.text)
+                    return cast(self.text)
             return cast(without_missing(self.text))
         return None
 
@@ -185,7 +191,7 @@ class Cells:
     def _is_marker(self, text: arrow.Array) -> arrow.Array:
         return pc.is_in(text, options=_lookup(self._na))
 
-    @cached_property
+    @lazy
     def words(self) -> Words:
         encoded = pc.dictionary_encode(
             self.text if self.is_text or is_period(self.type) else self._data
@@ -210,14 +216,17 @@ class Cells:
         """
         return self._candidates is not None and bool(arrow.matches(self._candidates, pattern).any())
 
-    @cached_property
+    @lazy
     def _candidates(self) -> arrow.Array:
         texts = self.words.texts
         if len(texts) >= 1000:
             texts = texts.take(arrow.from_numpy(np.arange(0, len(texts), len(texts) // 1000 + 1)))
-        return texts if any(map(MAY_BE_VALUE.match, texts.to_pylist())) else None
+        # Python's own patterns are quicker on a few texts, and Arrow's on many.
+        return (
+            texts if len(texts) > 200 or any(map(MAY_BE_VALUE.match, texts.to_pylist())) else None
+        )
 
-    @cached_property
+    @lazy
     def missing(self) -> np.ndarray:
         if self.numbers is not None:
             return np.isnan(self.numbers)

@@ -19,9 +19,9 @@ _DAYS = r"(?P<days>-?\d{1,6}) days?"
 def looks_like_clock(cells: Cells) -> bool:
     if cells.seconds is not None:
         return True
-    if not cells.is_text or cells.numbers is not None or cells.timestamps is not None:
+    if not cells.is_text or cells.is_plain or not arrow.holds_any(cells.words.texts, ":y"):
         return False
-    return arrow.holds_any(cells.text, ":y") and (cells.may_match(_CLOCK) or cells.may_match(_DAYS))
+    return cells.may_match(_CLOCK) or cells.may_match(_DAYS)
 
 
 def read_clock(cells: Cells) -> tuple[np.ndarray, np.ndarray, Form]:

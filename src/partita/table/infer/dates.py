@@ -1,7 +1,6 @@
 """Dates as people write them: 2024-01-31T09:30Z, 31/01/24, 1/31/2024 9:30 PM, 31 Jan 2024."""
 
 from datetime import date
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ import pyarrow.compute as pc
 from partita.table import arrow
 from partita.table.columns import Form
 from partita.table.infer.cells import Cells, per_row
+from partita.table.parallel import lazy
 
 _YEARS_AHEAD = 20
 _ISO = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:[\d.]+)?(Z|[-+]\d\d:\d\d)?)?"
@@ -67,7 +67,7 @@ class Dates:
             days[places] = fields.days(order, latest)
         return per_row(cells.words, days)
 
-    @cached_property
+    @lazy
     def _parts(self) -> list[tuple[np.ndarray, "_Fields"]]:
         """For each form that occurs, the places of the texts that have it, and their fields."""
         texts = pc.ascii_lower(self._cells.words.texts)
@@ -104,7 +104,7 @@ class _Fields:
         whole, rest = self._time
         return np.where(short | (year >= 100), _calendar(year, month, day) + whole + rest, np.nan)
 
-    @cached_property
+    @lazy
     def _time(self) -> tuple[Any, Any]:
         """The whole days and the part of one that the time adds; NaN if it is none."""
         if "hour" not in (numbers := self._numbers):

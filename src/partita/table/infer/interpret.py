@@ -1,8 +1,8 @@
 """Cells become typed columns: by the schema and by guesses, or by a layout fitted earlier."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
@@ -27,7 +27,7 @@ from partita.table.infer.numbers import (
 from partita.table.infer.plans import ColumnPlan
 from partita.table.limits import MAX_CATEGORIES
 from partita.table.options import ReadOptions
-from partita.table.parallel import map_parts
+from partita.table.parallel import lazy, map_parts
 from partita.table.schema import Declared
 
 _FIX = "correct it, name it as a missing cell with --na, or set the column's kind with --schema"
@@ -53,24 +53,33 @@ def interpret(
     hints: Hints,
 ) -> list[Column]:
     """Type the columns of a block that these plans are for."""
-    cells = [Cells.planned(block, plan, na, where) for plan in plans]
-    marks: list[str | None] = [options.decimal] * len(cells)
-    if options.decimal is None:
-        marks = map_parts(decimal_mark, cells, len(block), options.n_threads)
+
+    def attempt(plan: ColumnPlan) -> tuple[str | None, Column | None]:
+        """The column's decimal mark, and the column unless it has to wait for the others."""
+        cells = Cells.planned(block, plan, na, where)
+        if (mark := options.decimal or decimal_mark(cells)) != EITHER:
+            with suppress(InputError):  # it comes again below, where the first column's is raised
+                return mark, read_column(cells, plan, mark, options.dates)
+        return mark, None
+
+    attempts = map_parts(attempt, plans, len(block), options.n_threads)
+    marks = [mark for mark, _ in attempts]
     shared, point_is_likely = shared_mark(marks), not hints.semicolons and "," not in marks
 
-    def read(index: int) -> Column:
-        plan, mark = plans[index], marks[index]
+    def settle(plan: ColumnPlan, mark: str | None) -> Column:
+        cells = Cells.planned(block, plan, na, where)
         if mark == EITHER:
-            is_point = point_is_likely and not arrow.holds_any(cells[index].untyped.text, ",")
+            is_point = point_is_likely and not arrow.holds_any(cells.untyped.text, ",")
             mark = shared or _settled(plan, "." if is_point else EITHER, hints)
-        return read_column(cells[index], plan, mark, options.dates)
+        return read_column(cells, plan, mark, options.dates)
 
-    columns = map_parts(read, range(len(cells)), len(block), options.n_threads)
+    columns = [
+        column or settle(plan, mark) for plan, (mark, column) in zip(plans, attempts, strict=True)
+    ]
     first, *others = columns
     if hints.may_lead_with_key and plans[0].kind is None and first.kind == "number":
         numbers = [column.values for column in others if column.kind == "number"]
-        if kinds.is_record_key(cells[0], first.values, numbers):
+        if kinds.is_record_key(Cells.planned(block, plans[0], na), first.values, numbers):
             values = np.zeros(len(block), np.int32)
             reason = first.left_out or "long serial numbers in the first column"
             columns[0] = Column(first.name, "identifier", values, left_out=reason)
@@ -108,7 +117,7 @@ class _ColumnReader:
     #: The days in each order that fits the cells.
     rivals: dict[str, np.ndarray] = field(default_factory=dict)
 
-    @cached_property
+    @lazy
     def dates(self) -> Dates:
         return Dates(self.cells)
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import chain, islice, takewhile
 from typing import Any
@@ -19,6 +19,7 @@ from partita.table.options import ReadOptions
 from partita.table.read import grid
 from partita.table.read.footer import Blocks, without_footer
 from partita.table.read.reader import Reader
+from partita.table.read.scan import Scan
 from partita.table.read.separators import BLANKS, Record, evened, split, split_head
 from partita.table.read.textfile import TextFile
 
@@ -49,11 +50,7 @@ class DelimitedReader(Reader):
         if self._width == 1 and header and self._first_line:  # an empty line is a missing cell
             self._first_line = head[top.first - 1][0] + 1 + header[0].count("\n")
         self._checked = False
-        # One search of the bytes spares a look at every cell, and lets Arrow split at any line.
-        content = text.content()
-        self._has_quotes = content is None or content.find(b'"') >= 0
-        self._has_apostrophes = content is None or content.find(b"'") >= 0
-        self._is_ascii = content is not None and bool(np.frombuffer(content, np.uint8).max() < 128)
+        self._scan = Scan(text, self._first_line, self._separator)
 
     def whole(self) -> pa.Table:
         if self._block is None:
@@ -91,7 +88,7 @@ class DelimitedReader(Reader):
             kept = block if self._width == 1 else grid.without_blank_rows(block)
             skipped += len(block) - len(kept)
             if len(kept):
-                yield _unguarded(kept) if self._has_apostrophes else kept
+                yield _unguarded(kept) if self._scan.has_apostrophes else kept
         self.notes |= grid.blank_note(skipped + self._spaces)
 
     def _parsed(self, stream: bool) -> Iterator[pa.Table]:
@@ -103,11 +100,10 @@ class DelimitedReader(Reader):
         if separator != BLANKS and not self._has_padded_quotes():
             try:
                 for block in _but_last(self._arrow_blocks(stream), self._final_empty_lines()):
-                    quoted = block.columns if self._has_quotes else []
-                    if broken := [c for c in quoted if arrow.holds_any(c, "\r\n")]:
-                        self._check()
+                    broken = self._broken_columns(block)
                     # On the border of its buffers, Arrow takes the LF out of a quoted CRLF.
-                    if any(arrow.matches(c, r"(?s).*\r([^\n].*)?").any() for c in broken):
+                    returns = (column for column in broken if arrow.holds_any(column, "\r"))
+                    if any(arrow.matches(c, r"(?s).*\r([^\n].*)?").any() for c in returns):
                         break
                     yield block
                     done += len(block)
@@ -123,6 +119,24 @@ class DelimitedReader(Reader):
         batches = iter(lambda: list(islice(rows, size)), [])
         blocks = (grid.to_block(batch, self._width) for batch in batches)
         yield from _but_last(blocks, self._final_empty_lines())
+
+    def _broken_columns(self, block: pa.Table) -> list[arrow.Array]:
+        """Those with line breaks in their cells, once it is clear that no stray quote made them."""
+        columns = block.columns if self._scan.has_quotes else []
+        broken = [column for column in columns if arrow.holds_any(column, "\r\n")]
+        if not broken or self._checked:
+            return broken
+        if self._scan.quotes_are_paired:
+            # Cells that have swallowed a line hold its separators.
+            held = sum(arrow.count(column, self._separator) for column in columns)
+            breaks = sum(arrow.count(column, end) for column in broken for end in "\r\n")
+            is_suspect = np.logical_and(breaks, held >= self._width - 1)
+            suspects = block.filter(arrow.from_numpy(is_suspect))
+            rows = zip(*(column.to_pylist() for column in suspects.columns), strict=True)
+            if not any(map(self._swallowed, rows)):
+                return broken
+        self._check()
+        return broken
 
     def _has_padded_quotes(self) -> bool:
         """Whether a space stands between a separator and a quote that opens a cell."""
@@ -152,12 +166,12 @@ class DelimitedReader(Reader):
             ),
             "parse_options": csv.ParseOptions(
                 delimiter=self._separator,
-                newlines_in_values=self._has_quotes,
+                newlines_in_values=self._scan.has_quotes,
                 ignore_empty_lines=False,
                 invalid_row_handler=self._on_ragged,
             ),
             "convert_options": csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.string()), check_utf8=not self._is_ascii
+                column_types=dict.fromkeys(names, pa.string()), check_utf8=not self._scan.is_ascii
             ),
         }
         file, blank = text.file.native(), [""] * self._width
@@ -177,18 +191,15 @@ class DelimitedReader(Reader):
         """What one thread splits at a time. No line may cross two borders between chunks."""
         text, line = self._text, max(map(len, self._text.head))
         # Every column pays a fixed cost for each chunk, so a wide table needs larger ones.
-        least = max(limits.BLOCK_BYTES // 8, min((200 if stream else 2000) * line, 1 << 26))
-        least = max(least, 2 * line)
+        size = max(
+            limits.BLOCK_BYTES // 8, min((200 if stream else 2000) * line, 1 << 26), 2 * line
+        )
         if stream or text.file.codec or text.encoding != "utf-8":
-            return least
-        if text.size <= 2 * least:
-            return max(text.size // 2 + 1, _FEW_BYTES)
-        threads = pa.cpu_count()
-        rounds = max(text.size // (threads * max(least, limits.BLOCK_BYTES // 2)), 1)
-        return max(text.size // (threads * rounds) + 1, least)
+            return size
+        return min(size, max(text.size // 2 + 1, _FEW_BYTES))
 
     def _on_ragged(self, row: Any) -> str:
-        if row.text.strip(f" \t\x1a{self._separator}"):
+        if re.sub(r'"\s*"', "", row.text).strip(f" \t\x1a{self._separator}"):
             return "error"
         self._spaces += 1
         return "skip"
@@ -207,13 +218,12 @@ class DelimitedReader(Reader):
                 )
         self._checked = True
 
-    def _swallowed(self, cells: list[str]) -> int:
+    def _swallowed(self, cells: Sequence[str]) -> int:
         """The number of lines in a record, if each of them would be a row but for the quotes."""
         if "\n" not in (text := self._separator.join(cells)) and "\r" not in text:
             return 0
-        rows = [line.split(self._separator) for line in re.split(r"[\r\n]+", text)]
-        if self._width == 1:
-            rows = [[line] for line in re.split(r"[\r\n]+", text)]
+        lines = re.split(r"[\r\n]+", text)
+        rows = [line.split(self._separator) if self._width > 1 else [line] for line in lines]
         if any(len(row) != self._width for row in rows):
             return 0
         quoted = next(j for j, cell in enumerate(cells) if "\n" in cell or "\r" in cell)

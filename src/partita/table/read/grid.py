@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from itertools import compress, pairwise
 from textwrap import shorten
 from typing import NamedTuple
 
@@ -23,8 +23,7 @@ Row = Sequence[str]
 
 _FILLERS = ("Response", "Open-Ended Response")  # SurveyMonkey's, below a question
 _LONGEST_HEADING = 44
-_PLAIN_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
-_VALUE = f"{NUMBER}|{DATE_LIKE}"
+_PLAIN_VALUE = re.compile(r"(?a)-?\d+([.,]\d+)?|\d+[-/.]\d+[-/.]\d.*")
 
 
 class Top(NamedTuple):
@@ -175,10 +174,11 @@ def _is_preamble(
 
 def is_value(texts: Sequence[str]) -> np.ndarray:
     """True for each number or date."""
-    found = np.array([_PLAIN_NUMBER.fullmatch(text) is not None for text in texts], bool)
-    if unsure := [i for i in np.flatnonzero(~found).tolist() if MAY_BE_VALUE.match(texts[i])]:
-        found[unsure] = arrow.matches(arrow.texts([texts[i] for i in unsure]), _VALUE)
-    return found
+    distinct = set(texts)
+    values = set(filter(_PLAIN_VALUE.fullmatch, distinct))
+    if unsure := list(filter(MAY_BE_VALUE.match, distinct - values)):
+        values.update(compress(unsure, arrow.matches(arrow.texts(unsure), f"{NUMBER}|{DATE_LIKE}")))
+    return np.array([text in values for text in texts], bool)
 
 
 def _holds_values(column: Iterable[str], markers: set[str]) -> bool:

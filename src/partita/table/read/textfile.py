@@ -9,7 +9,6 @@ from itertools import islice
 from typing import Any
 
 from partita.errors import InputError
-from partita.table import limits
 from partita.table.read.files import File
 
 _HEAD_LINES = 200
@@ -45,11 +44,6 @@ class TextFile:
         if 4 * lines[0].count("\0") > len(lines[0]):
             raise self._not_text()
         return lines
-
-    def content(self) -> Any:
-        """The bytes, if they are UTF-8 that is quick to search; else None."""
-        is_plain = self.encoding == "utf-8" and not self.file.codec
-        return self.file.mapped() if is_plain and self.size <= limits.LARGE_BYTES else None
 
     def _not_text(self) -> InputError:
         return InputError(
