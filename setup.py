@@ -25,7 +25,7 @@ def extension(source: str) -> Extension:
     return Extension(
         f"partita.kernels.{name}",
         [source, *(files("simd/*.c") if vectors else [])],
-        depends=files("simd/*.h") if vectors else [],
+        depends=files("simd/*.h"),
         include_dirs=["ext"],
         define_macros=[("Py_LIMITED_API", "0x030B0000")],
         py_limited_api=True,

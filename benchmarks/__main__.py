@@ -9,7 +9,7 @@ from pathlib import Path
 from benchmarks import harness
 from partita.kernels import kernel_name
 
-SUPPORT = {"harness", "datasets", "personas"}
+SUPPORT = {"harness", "datasets", "personas", "vectors"}
 SUITES = sorted(
     path.stem for path in Path(__file__).parent.glob("[a-z]*.py") if path.stem not in SUPPORT
 )

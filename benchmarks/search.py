@@ -40,7 +40,8 @@ def on_blobs(name, n, d, k):
 def seeding(name, n, d, k):
     """Greedy k-means++ on every row; or, for "summary", as a fit does it."""
     from partita import kernels
-    from partita.engines.kmeans.search import CenterSearch, Coreset, coreset_size
+    from partita.engines.kmeans.coreset import coreset_size
+    from partita.engines.kmeans.search import CenterSearch
 
     X = datasets.points("blobs", n, d, k)
     if name == "scikit-learn":
@@ -53,7 +54,7 @@ def seeding(name, n, d, k):
             def seed():
                 if name == "all rows":
                     return X[kernels.seed_rows(kernels.Rows(X), k, 0, pool)]
-                summary = Coreset(kernels.Rows(X), 0, pool).draw(coreset_size(k, d))
+                summary = CenterSearch(pool).distinct(X, coreset_size(k, d))
                 return CenterSearch(pool, relocate=False).seeds(summary, k, 0)
 
             seconds, seeds = timed(seed)

@@ -1,5 +1,4 @@
-# Hartigan's moves. A row pulls its own centre towards it, so it can be nearest to that centre and
-# still cost less elsewhere. Lloyd's iterations miss this, which matters most in small clusters.
+# Hartigan's moves of one row at a time, which matter most in small clusters.
 
 cdef exchange_rows(Rows rows, Grid grid, labels, Py_ssize_t k, int sweeps):
     """Move single rows while that lowers the error, and return the means. O(n k d) a sweep."""

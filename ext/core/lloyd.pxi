@@ -10,43 +10,19 @@ cdef class Lloyd:
 
     cdef readonly Assignment assignment
     cdef readonly object centers
-    cdef readonly Py_ssize_t n_empty  # in the last step
     cdef double *data
     cdef bint single, spherical
 
     def __init__(self, Assignment assignment not None, centers, bint single=False,
                  bint spherical=False):
-        if assignment.sums is None:
-            raise ValueError("the assignment keeps no sums")
         self.assignment, self.single, self.spherical = assignment, single, spherical
         self.centers = np.array(centers, np.float64, order="C")
-        self.data = doubles_of(self.centers, assignment.sums.k * assignment.sums.d)
+        self.data = doubles_of(self.centers, self.centers.size)
 
     cpdef double step(self) except -1:
         """Assign, then move each centre that has rows. Returns the summed squared moves."""
         self.assignment.assign(self.centers)
-        cdef Sums sums = self.assignment.sums
-        cdef Py_ssize_t label, j
-        cdef double divisor, value, shift = 0
-        cdef double *center
-        self.n_empty = 0
-        for label in range(sums.k):
-            divisor = sums.mass(label)
-            if not divisor > 0:
-                self.n_empty += 1
-                continue
-            if self.spherical:
-                divisor *= mean_length(sums, label, divisor)
-                if divisor == 0:  # the rows cancel out, and every direction is as good
-                    continue
-            center = self.data + label * sums.d
-            for j in range(sums.d):
-                value = sums.total(label, j) / divisor
-                if self.single:
-                    value = <float>value
-                shift += (value - center[j]) * (value - center[j])
-                center[j] = value
-        return shift
+        return self.assignment.move(self.centers, self.single, self.spherical)
 
     def run(self, Py_ssize_t max_iter, threshold, refill=None, observe=None):
         """Step until the centres move by at most `threshold`; return the number of steps.
@@ -63,18 +39,10 @@ cdef class Lloyd:
             if not steps:
                 enough = threshold() if callable(threshold) else threshold
             steps += 1
-            if self.n_empty and refill is not None and refill(self):
+            if self.assignment.n_empty and refill is not None and refill(self):
                 shift = INFINITY
             if observe is not None:
                 observe(self, steps)
         if shift > 0:
             self.assignment.assign(self.centers)
         return steps
-
-
-cdef double mean_length(Sums sums, Py_ssize_t label, double mass) noexcept nogil:
-    cdef double squared = 0
-    cdef Py_ssize_t j
-    for j in range(sums.d):
-        squared += (sums.total(label, j) / mass) ** 2
-    return sqrt(squared)

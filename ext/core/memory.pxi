@@ -1,5 +1,10 @@
 # Memory whose lifetime is an object's, and checked pointers into NumPy arrays.
 
+from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBUF_FORMAT, PyBuffer_Release, PyObject_GetBuffer
+from cpython.bytes cimport PyBytes_AsString, PyBytes_FromStringAndSize
+from libc.string cimport strstr
+
+
 cdef inline Py_ssize_t parts(Py_ssize_t size, Py_ssize_t part) noexcept nogil:
     return (size + part - 1) // part
 
@@ -44,6 +49,24 @@ cdef int32_t *labels_of(array, Py_ssize_t count, Py_ssize_t k) except? NULL:
     return labels
 
 
+cdef const int64_t *indices_of(index, Py_ssize_t n) except? NULL:
+    """The data of some indices, checked to be those of n rows; null for None."""
+    if index is None:
+        return NULL
+    cdef Py_ssize_t at, count = len(index)
+    cdef const int64_t *indices = <const int64_t *>address(index, 8, b"lq", count)
+    for at in range(count):
+        if not 0 <= indices[at] < n:
+            raise ValueError(f"indices must run from 0 to {n - 1}")
+    return indices
+
+
+cdef inline void fetch(const char *start, Py_ssize_t size) noexcept nogil:
+    cdef Py_ssize_t line
+    for line in range(parts(size, 64) + 1):
+        pt_prefetch(start + 64 * line)
+
+
 cdef class Owner:
     cdef list allocations
 
@@ -64,3 +87,22 @@ cdef class Owner:
 
     cdef void *zeros(self, Py_ssize_t size) except NULL:
         return memset(self.take(size), 0, size)
+
+    cdef Py_ssize_t *group(self, const int32_t *labels, Py_ssize_t step, Py_ssize_t count,
+                           Py_ssize_t k, Py_ssize_t **members) except NULL:
+        """List positions by their labels, which lie `step` apart, and leave out those of -1.
+
+        Returns where each label's start in `members`, and where the last end.
+        """
+        cdef Py_ssize_t *starts = <Py_ssize_t *>self.zeros((k + 2) * sizeof(Py_ssize_t))
+        cdef Py_ssize_t at, label
+        members[0] = <Py_ssize_t *>self.take(count * sizeof(Py_ssize_t))
+        for at in range(count):
+            starts[labels[at * step] + 2] += 1
+        for label in range(k):
+            starts[label + 2] += starts[label + 1]
+        for at in range(count):
+            label = labels[at * step] + 1
+            members[0][starts[label]] = at
+            starts[label] += 1
+        return starts

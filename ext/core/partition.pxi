@@ -4,6 +4,7 @@ cdef class Assignment(Owner):
     """Rows, wherever they are, as Lloyd's iterations need them."""
 
     cdef readonly Sums sums
+    cdef public Py_ssize_t n_empty  # in the last move
 
     def __init__(self, Sums sums not None):
         self.sums = sums
@@ -11,6 +12,51 @@ cdef class Assignment(Owner):
     cpdef assign(self, centers):
         """Make `sums` those of the rows nearest to each of the float64 `centers`."""
         raise NotImplementedError
+
+    def masses(self):
+        """Each cluster's weight."""
+        return self.sums.masses()
+
+    def mean(self):
+        """That of all rows, as a matrix of one row."""
+        means, masses = self.sums.means()
+        return (means * (masses / masses.sum())[:, None]).sum(axis=0, keepdims=True)
+
+    cpdef double move(self, centers, bint single, bint spherical) except -1:
+        """Move each centre that has rows to their mean. Returns the summed squared moves."""
+        cdef Sums sums = self.sums
+        cdef Py_ssize_t label, j
+        cdef double divisor, value, shift = 0
+        cdef double *center
+        if sums is None:
+            raise ValueError("the assignment keeps no sums")
+        cdef double *data = doubles_of(centers, sums.k * sums.d)
+        self.n_empty = 0
+        for label in range(sums.k):
+            divisor = sums.mass(label)
+            if not divisor > 0:
+                self.n_empty += 1
+                continue
+            if spherical:
+                divisor *= mean_length(sums, label, divisor)
+                if divisor == 0:  # the rows cancel out, and every direction is as good
+                    continue
+            center = data + label * sums.d
+            for j in range(sums.d):
+                value = sums.total(label, j) / divisor
+                if single:
+                    value = <float>value
+                shift += (value - center[j]) * (value - center[j])
+                center[j] = value
+        return shift
+
+
+cdef double mean_length(Sums sums, Py_ssize_t label, double mass) noexcept nogil:
+    cdef double squared = 0
+    cdef Py_ssize_t j
+    for j in range(sums.d):
+        squared += (sums.total(label, j) / mass) ** 2
+    return sqrt(squared)
 
 
 @cython.final
@@ -59,8 +105,7 @@ cdef class Partition(Assignment):
             k >= 6 and k * (d - 10) >= 5000 if self.sums is not None
             else k > 24 and (k - 24) * (d - 16) >= 8000
         )
-        cdef bint possible = simd.screen_bytes != NULL and 2 <= d <= 65536
-        if possible and (repaid if self.preference is None else self.preference == "bytes"):
+        if has_bytes(d) and (repaid if self.preference is None else self.preference == "bytes"):
             in_bytes = ByteScreen.__new__(ByteScreen)
             in_bytes.start(self.rows, k, self.current, self.sums, self.pool)
             if self.preference is not None or in_bytes.is_sharp(centers):

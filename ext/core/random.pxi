@@ -1,12 +1,8 @@
-# SplitMix64, as a generator and as a hash. It gives the same numbers on every platform.
+# SplitMix64 as a generator. It gives the same numbers on every platform.
 
-cdef uint64_t GOLDEN = 0x9E3779B97F4A7C15ULL
-
-
-cdef inline uint64_t mix(uint64_t bits) noexcept nogil:
-    bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9ULL
-    bits = (bits ^ bits >> 27) * 0x94D049BB133111EBULL
-    return bits ^ bits >> 31
+cdef extern from "simd/kernels.h" nogil:
+    const uint64_t GOLDEN "PT_GOLDEN"
+    uint64_t mix "pt_mix" (uint64_t bits)
 
 
 cdef inline double uniform(uint64_t *state) noexcept nogil:

@@ -3,6 +3,10 @@
 cdef enum:
     FRAME_SAMPLE = 512  # rows from which the frame is chosen
 
+# Squared norms in the frame: rows past FAR are not screened, and a centre past STAND_IN is
+# screened as if it were there, which is still farther than any row that is.
+cdef float FAR = 2.0 ** 100, STAND_IN = 2.0 ** 110, TINY = 2.0 ** -99
+
 
 @cython.final
 cdef class Rows(Owner):
@@ -82,6 +86,24 @@ cdef class Rows(Owner):
         self.view.origin, self.view.origin32 = origin, origin32
         self.view.scale = ldexp(1, -exponent)
 
+    cdef inline double in_frame(self, double squared) noexcept nogil:
+        return squared * self.view.scale * self.view.scale
+
+    cdef inline float framed_point(self, const double *point, float *out) noexcept nogil:
+        """Write a point in the frame and return its squared norm; for a far one, STAND_IN."""
+        cdef Py_ssize_t j
+        cdef double scale = self.view.scale
+        cdef const double *origin = self.view.origin
+        cdef double squared = INFINITY
+        if point != NULL:
+            squared = self.in_frame(simd.exact(point, 1, origin, self.d))
+        if not squared < STAND_IN:
+            memset(out, 0, 4 * self.d)
+            return STAND_IN
+        for j in range(self.d):
+            out[j] = <float>((point[j] - origin[j]) * scale)
+        return <float>squared
+
     cdef double sample_mean(self, const double *around, double reach, double *mean) noexcept nogil:
         """Add to `mean` that of the sampled rows in reach; return their mean squared distance."""
         cdef Py_ssize_t j, i = 0, count = 0, step = parts(self.n + 1, FRAME_SAMPLE)
@@ -123,9 +145,13 @@ cdef class Rows(Owner):
         result = np.empty(self.n, np.uint64)
         job.rows, job.seed = self, mix(seed + GOLDEN)
         job.out = <uint64_t *>address(result, 8, b"LQ", self.n)
-        job.plan(self.n, 3 * self.d, pool)
+        job.plan(self.n, 8 + self.d, pool)
         job.run()
         return result
+
+    def dense(self, index):
+        """A copy of these rows."""
+        return self.X[index]
 
     def errors(self, centers, labels=None, pool=None):
         """Each row's squared distance from its centre (0 for label -1), or from centre 0."""
@@ -156,19 +182,8 @@ cdef class Hashes(Job):
     cdef uint64_t *out
 
     cdef void block(self, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t worker) noexcept nogil:
-        cdef Py_ssize_t i, j
-        cdef uint64_t total, salt, bits
-        cdef double value
-        for i in range(start, stop):
-            total, salt = 0, self.seed
-            for j in range(self.rows.d):
-                value = self.rows.value(i, j) + 0.0  # -0 becomes 0
-                if value != value:
-                    value = INFINITY  # NaN has many spellings
-                memcpy(&bits, &value, 8)
-                total += mix(bits + salt)
-                salt += GOLDEN
-            self.out[i] = total
+        simd.hashes(self.rows.row(start), self.rows.view.doubles, stop - start, self.rows.d,
+                    self.seed, self.out + start)
 
 
 cdef class Errors(Job):

@@ -3,9 +3,6 @@
 
 # Factors that outweigh the rounding of a few float32 operations.
 cdef float GROW = 1 + 2.0 ** -21, SHRINK = 1 - 2.0 ** -21
-# Squared norms in the frame: rows past FAR are not screened, and a centre past STAND_IN is
-# screened as if it were there, which is still farther than any row that is.
-cdef float FAR = 2.0 ** 100, STAND_IN = 2.0 ** 110, TINY = 2.0 ** -99
 
 
 cdef class Screen(Job):
@@ -52,26 +49,12 @@ cdef class Screen(Job):
             self.sums.gather()
             self.fresh = False
 
-    cdef inline double in_frame(self, double squared) noexcept nogil:
-        return squared * self.rows.view.scale * self.rows.view.scale
-
     cdef inline float above(self, double squared) noexcept nogil:
         """A length in the frame that is no less than the root of this."""
         return <float>(sqrt(squared) * self.rows.view.scale) * GROW + <float>1e-15
 
     cdef inline float framed_center(self, Py_ssize_t label, float *out) noexcept nogil:
-        """Write a centre in the frame and return its squared norm; for a far one, STAND_IN."""
-        cdef Py_ssize_t j
-        cdef double scale = self.rows.view.scale
-        cdef const double *origin = self.rows.view.origin
-        cdef const double *center = self.centers + min(label, self.k - 1) * self.d
-        cdef double squared = self.in_frame(simd.exact(center, 1, origin, self.d))
-        if label >= self.k or not squared < STAND_IN:
-            memset(out, 0, 4 * self.d)
-            return STAND_IN
-        for j in range(self.d):
-            out[j] = <float>((center[j] - origin[j]) * scale)
-        return <float>squared
+        return self.rows.framed_point(self.centers + label * self.d if label < self.k else NULL, out)
 
     cdef inline int32_t decide(self, Py_ssize_t i, const int32_t *among,
                                Py_ssize_t count) noexcept nogil:
@@ -98,5 +81,5 @@ cdef class Screen(Job):
             self.labels[i] = label
             if self.sums is not None:
                 if old >= 0:
-                    self.sums.add(self.rows, i, old, -1, worker)
-                self.sums.add(self.rows, i, label, 1, worker)
+                    self.sums.add(self.rows, i, old, -self.rows.weight(i), worker)
+                self.sums.add(self.rows, i, label, self.rows.weight(i), worker)

@@ -1,8 +1,6 @@
-# The screen for many columns and centres. Rows and centres are rounded to bytes, and
-#     |x.c - x'.c'| <= |x - x'| |c| + |x'| |c - c'|
-# turns their product into a lower bound on the distance. Only centres whose bound is under the
-# best distance so far are measured. Yinyang bounds, one a row for each group of centres, skip
-# whole groups.
+# The screen for many columns and centres. Only centres whose bound, from bytes, is under the best
+# distance so far are measured. Yinyang bounds, one a row for each group of centres, skip whole
+# groups.
 
 cdef struct Pending:
     pt_query query
@@ -30,14 +28,9 @@ cdef struct Workspace:
 
 @cython.final
 cdef class ByteScreen(Screen):
-    cdef Py_ssize_t padded, quads, center_bytes, n_groups, group_size, slots, batch
-    cdef uint8_t *quantised_centers
-    cdef uint8_t *packed
-    cdef pt_rounding *center_roundings
-    cdef float *terms
+    cdef Py_ssize_t padded, n_groups, group_size, slots, batch
+    cdef ByteCenters in_bytes
     cdef float *group_drift
-    cdef float roughness  # a centre's typical |c - c'| / |c|
-    cdef float deflation  # covers the float32 rounding in a bound
     cdef float *singles  # the centres as float32
     cdef bint has_singles  # the rows are float32, and `singles` lose nothing
     cdef double tolerance
@@ -51,9 +44,7 @@ cdef class ByteScreen(Screen):
     cdef start(self, Rows rows, Py_ssize_t k, int32_t *labels, Sums sums, pool):
         cdef Py_ssize_t d = rows.d, worker
         self.bind(rows, k, labels, sums, 150 + 2 * d + k * (d + 32) / 64.0, pool)
-        self.padded, self.quads = round_up(d, PT_PAD), parts(d, 4)
-        self.center_bytes = 4 * (self.quads + parts(d, PT_CHUNK))
-        self.deflation = 1 - (d + 32) * 2.0 ** -23
+        self.padded = round_up(d, PT_PAD)
         self.tolerance = (d / 4.0 + 40) * 2.0 ** -24
         self.singles = <float *>self.take(4 * k * d)
         self.group_size = round_up(parts(k, d // 2), PT_GROUP)  # bounds: at most half the input
@@ -61,10 +52,7 @@ cdef class ByteScreen(Screen):
         self.slots = self.n_groups * self.group_size
         self.batch = max(24, min(96, 49152 // self.slots // 24 * 24))  # keeps `lower` in cache
         self.block_size = round_up(self.block_size, self.batch)
-        self.quantised_centers = <uint8_t *>self.take(self.slots * self.padded)
-        self.packed = <uint8_t *>self.take(self.slots * self.center_bytes)
-        self.center_roundings = <pt_rounding *>self.take(self.slots * sizeof(pt_rounding))
-        self.terms = <float *>self.take(12 * self.slots)
+        self.in_bytes = ByteCenters(k, d, self.slots)
         self.group_drift = <float *>self.take(4 * self.n_groups)
         self.workspaces = <Workspace *>self.zeros(self.workers * sizeof(Workspace))
         for worker in range(self.workers):
@@ -101,10 +89,8 @@ cdef class ByteScreen(Screen):
 
     cdef void prepare(self) noexcept nogil:
         cdef Py_ssize_t label, first
-        cdef pt_rounding *rounding
         cdef bint moved
         cdef float squared
-        cdef double roughness = 0
         cdef bint lossless = not self.rows.view.doubles
         if lossless:
             for first in range(self.k * self.d):
@@ -115,42 +101,29 @@ cdef class ByteScreen(Screen):
         for first from 0 <= first < self.slots by PT_GROUP:
             moved = False
             for label in range(first, first + PT_GROUP):
-                rounding = self.center_roundings + label
                 if self.fresh or label < self.k and self.drift[label]:
                     moved = True
                     squared = self.framed_center(label, self.workspaces.framed)
-                    rounding[0] = simd.quantise(self.workspaces.framed, self.padded, 1,
-                                                self.quantised_centers + label * self.padded)
-                    self.terms[label] = squared * self.deflation
-                    self.terms[self.slots + label] = rounding.step
+                    self.in_bytes.put(label, self.workspaces.framed, squared * deflation(self.d))
                 if label < self.k:
                     self.group_drift[first // self.group_size] = max(
                         self.group_drift[first // self.group_size], self.drift[label]
                     )
-                if rounding.step:
-                    roughness += rounding.residual / sqrtf(rounding.squared)
             if moved:
-                simd.pack(self.quantised_centers + first * self.padded, self.padded, self.quads,
-                          self.packed + first * self.center_bytes)
-        # With this term as B, the error is at most (|x - x'| + roughness |x'|) B: one product.
-        self.roughness = max(roughness / self.k, 1e-3)
-        for label in range(self.slots):
-            rounding = self.center_roundings + label
-            self.terms[2 * self.slots + label] = max(
-                sqrtf(rounding.squared), rounding.residual / self.roughness
-            )
+                self.in_bytes.pack(first)
+        self.in_bytes.settle(self.slots)
 
     cdef void block(self, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t worker) noexcept nogil:
         cdef Workspace *space = self.workspaces + worker
-        cdef Py_ssize_t i, group, count = 0, n_hits
+        cdef Py_ssize_t i, group, first, count = 0, n_hits
         for i in range(start, stop):
             count += self.admit(i, space, count, worker)
             if count == self.batch or i == stop - 1:
                 for group in range(self.n_groups):
-                    simd.screen_bytes(
-                        space.queries + group * (self.batch + 1), space.n_queries[group],
-                        self.packed, self.quads, self.terms, self.slots, group * self.group_size,
-                        min(self.group_size, self.k - group * self.group_size), group,
+                    first = group * self.group_size
+                    self.in_bytes.bound(
+                        space.queries + group * (self.batch + 1), space.n_queries[group], first,
+                        min(self.group_size, self.k - first), group,
                     )
                     space.n_queries[group] = 0
                 # Each step runs over the whole batch and lists work for the next without
@@ -200,12 +173,7 @@ cdef class ByteScreen(Screen):
         for group in range(n_groups):
             queries[group * pitch + n_queries[group]] = &pending.query
             n_queries[group] += least[group] <= limit
-        pending.query.bytes = self.quantised + kept * self.padded
-        pending.query.base = rounding.squared * self.deflation - TINY
-        pending.query.factor = -2 * rounding.step
-        pending.query.slack = -2.01 * (
-            rounding.residual + self.roughness * (sqrtf(rounding.squared) + rounding.residual)
-        )
+        self.in_bytes.ask(&pending.query, self.quantised + kept * self.padded, rounding)
         i = min(i + self.batch, self.rows.n - 1)  # likely to be in the next batch
         pending.query.ahead, pending.query.ahead_end = self.rows.row(i), self.rows.row(i + 1)
         for line in range(parts(self.padded, 64)):
@@ -225,10 +193,11 @@ cdef class ByteScreen(Screen):
 
     cdef inline float at_most(self, double squared) noexcept nogil:
         """A measured distance in the frame, rounded up; `at_least` rounds down."""
-        return <float>(self.in_frame(squared) * (1 + self.tolerance)) + TINY
+        return <float>(self.rows.in_frame(squared) * (1 + self.tolerance)) + TINY
 
     cdef inline float at_least(self, double squared) noexcept nogil:
-        return <float>min(self.in_frame(squared) * (1 - self.tolerance), <double>STAND_IN) - TINY
+        squared = self.rows.in_frame(squared) * (1 - self.tolerance)
+        return <float>min(squared, <double>STAND_IN) - TINY
 
     cdef inline void begin(self, Pending *pending, Py_ssize_t label) noexcept nogil:
         pending.own = pending.nearest = label

@@ -95,7 +95,7 @@ cdef class TreeScreen(Screen):
         self.descend(&slab, slab.boxes, candidates, self.k)
         if self.fresh:  # summed in the rows' own order, which is far kinder to the cache
             for i in range(start, stop):
-                self.sums.add(self.rows, i, self.labels[i], 1, worker)
+                self.sums.add(self.rows, i, self.labels[i], self.rows.weight(i), worker)
 
     cdef void build(self, Slab *slab, Box *box, int32_t start, int32_t stop,
                     int depth) noexcept nogil:

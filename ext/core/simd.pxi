@@ -1,4 +1,7 @@
-# The vector kernels of ext/simd, and the choice among them.
+# The vector kernels of ext/simd.
+
+from libc.stddef cimport ptrdiff_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t, uintptr_t
 
 cdef extern from "simd/kernels.h" nogil:
     enum:
@@ -61,29 +64,18 @@ cdef extern from "simd/kernels.h" nogil:
                              const float *, ptrdiff_t, ptrdiff_t, ptrdiff_t,
                              ptrdiff_t) noexcept nogil
         float (*rough)(const float *, const float *, ptrdiff_t) noexcept nogil
+        float (*dot)(const float *, const float *, ptrdiff_t) noexcept nogil
+        void (*blend)(float *, float, const float *, float, const float *, ptrdiff_t) noexcept nogil
+        void (*hashes)(const void *, int, ptrdiff_t, ptrdiff_t, uint64_t, uint64_t *) noexcept nogil
+        float (*cutoff)(const float *, ptrdiff_t, ptrdiff_t, float *, ptrdiff_t) noexcept nogil
+        ptrdiff_t (*between)(const float *, ptrdiff_t, float, float, int32_t *) noexcept nogil
+        void (*sparse_floats)(const void *, int, double, const int32_t *, ptrdiff_t, const float *,
+                              float *) noexcept nogil
+        void (*sparse_doubles)(const void *, int, double, const int32_t *, ptrdiff_t,
+                               const double *, double *) noexcept nogil
         uint32_t (*within)(const float *, float) noexcept nogil
         float (*least)(const float *, ptrdiff_t) noexcept nogil
 
     const pt_kernels *pt_available(int index)
     int pt_lowest_bit(uint32_t bits)
     void pt_prefetch(const void *address)
-
-cdef const pt_kernels *simd = pt_available(0)
-
-
-def available_kernels():
-    """The names of the kernels that this CPU can run, best first."""
-    names = []
-    while pt_available(len(names)) != NULL:
-        names.append(pt_available(len(names)).name.decode())
-    return names
-
-
-def select_kernel(name):
-    """Use these kernels from now on. No fit may be under way."""
-    global simd
-    simd = pt_available(available_kernels().index(name))
-
-
-def kernel_name():
-    return simd.name.decode()

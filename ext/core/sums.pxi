@@ -61,15 +61,14 @@ cdef class Sums(Owner):
     cdef inline Py_ssize_t spaced(self) noexcept nogil:
         return self.k + (64 if self.d < 64 else 1)  # keeps workers off each other's cache lines
 
-    cdef inline void add(self, Rows rows, Py_ssize_t i, Py_ssize_t label, double sign,
+    cdef inline void add(self, Rows rows, Py_ssize_t i, Py_ssize_t label, double weight,
                          Py_ssize_t worker) noexcept nogil:
         cdef double *sums = self.totals
         if worker:
             sums, label = self.pending, (worker - 1) * self.spaced() + label
             self.touched[label] = 1
-        simd.accumulate(rows.row(i), rows.view.doubles, self.d, sign * rows.weight(i),
-                        self.grid.unit, self.grid.magic, self.grid.levels,
-                        sums + label * self.width)
+        simd.accumulate(rows.row(i), rows.view.doubles, self.d, weight, self.grid.unit,
+                        self.grid.magic, self.grid.levels, sums + label * self.width)
 
     cdef void gather(self) noexcept nogil:
         cdef Py_ssize_t slot, j
@@ -119,14 +118,25 @@ cdef class Sums(Owner):
         values = np.array(values, np.float64, order="C")
         memcpy(self.totals, doubles_of(values, self.k * self.width), 8 * self.k * self.width)
 
+    def clear(self):
+        memset(self.totals, 0, 8 * self.k * self.width)
+
+    def masses(self):
+        """Each cluster's weight."""
+        result = np.empty(self.k)
+        cdef double *mass = doubles_of(result, self.k)
+        cdef Py_ssize_t label
+        for label in range(self.k):
+            mass[label] = self.mass(label)
+        return result
+
     def means(self):
         """Each cluster's mean, zero if it is empty, and its weight."""
-        means, masses = np.zeros((self.k, self.d)), np.empty(self.k)
+        means, masses = np.zeros((self.k, self.d)), self.masses()
         cdef double *mean = doubles_of(means, self.k * self.d)
         cdef double *mass = doubles_of(masses, self.k)
         cdef Py_ssize_t label, j
         for label in range(self.k):
-            mass[label] = self.mass(label)
             if mass[label] > 0:
                 for j in range(self.d):
                     mean[label * self.d + j] = self.total(label, j) / mass[label]
@@ -143,4 +153,4 @@ cdef class Summing(Job):
         cdef Py_ssize_t i
         for i in range(start, stop):
             if self.labels[i] >= 0:
-                self.sums.add(self.rows, i, self.labels[i], self.sign, worker)
+                self.sums.add(self.rows, i, self.labels[i], self.sign * self.rows.weight(i), worker)

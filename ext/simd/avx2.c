@@ -15,6 +15,7 @@ PT_BEGIN_TARGET("avx2,fma")
 #define vd_widen(floats) _mm256_cvtps_pd(_mm_loadu_ps(floats))
 #define vi_if_less(a, b, yes, no) _mm256_blendv_epi8(no, yes, _mm256_cmpgt_epi32(b, a))
 #define vf_at_most(a, b) (uint32_t) _mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_LE_OQ))
+#define vi_count_less(counts, a, b) _mm256_sub_epi32(counts, vi_bits(_mm256_cmp_ps(a, b, _CMP_LT_OQ)))
 
 #define ROW_VECTORS 2
 #define BYTE_ROWS 6

@@ -22,6 +22,8 @@ PT_BEGIN_TARGET("avx2,fma,avx512f,avx512dq,avx512bw,avx512vl")
 #define vd_widen(floats) _mm512_cvtps_pd(_mm256_loadu_ps(floats))
 #define vi_if_less(a, b, yes, no) _mm512_mask_blend_epi32(_mm512_cmpgt_epi32_mask(b, a), no, yes)
 #define vf_at_most(a, b) (uint32_t) _mm512_cmp_ps_mask(a, b, _CMP_LE_OQ)
+#define vi_count_less(counts, a, b) \
+    _mm512_mask_add_epi32(counts, _mm512_cmp_ps_mask(a, b, _CMP_LT_OQ), counts, vi_set(1))
 
 #define ROW_VECTORS 4
 #define BYTE_ROWS 8

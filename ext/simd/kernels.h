@@ -132,6 +132,41 @@ typedef struct {
     void (*tally)(const pt_mixture *mixture, const float *posteriors, const int32_t *codes,
                   const float *squares, float *counts, float *square_sums);
 
+    /* For each of `count` rows, add up a mix of every value's float64 bits with a salt that
+     * differs by column. Zeros of either sign count alike, and so do all NaNs. */
+    void (*hashes)(const void *rows, int doubles, ptrdiff_t count, ptrdiff_t d, uint64_t salt,
+                   uint64_t *out);
+
+    /* Squared distance in float32, off by under (d / 4 + 32) 2^-24 of itself unless out of range.
+     * It, `dot` and `blend` give the same bits on every target. */
+    float (*rough)(const float *row, const float *center, ptrdiff_t d);
+    float (*dot)(const float *a, const float *b, ptrdiff_t d);
+
+    /* out = a x + b y, for a multiple of PT_PAD values. `out` may be x or y. */
+    void (*blend)(float *out, float a, const float *x, float b, const float *y, ptrdiff_t padded);
+
+    /* Bit j is set if values[j] <= limit, for PT_GROUP values. */
+    uint32_t (*within)(const float *values, float limit);
+
+    /* The least of `count` values. Here and below, `count` is a multiple of PT_GROUP. */
+    float (*least)(const float *values, ptrdiff_t count);
+
+    /* A value that m of the values do not exceed, and seldom many more. `minima` is scratch for
+     * `width` floats, a multiple of PT_GROUP that is at least m. */
+    float (*cutoff)(const float *values, ptrdiff_t count, ptrdiff_t m, float *minima,
+                    ptrdiff_t width);
+
+    /* List the positions at which low < value <= high, and return how many there are. */
+    ptrdiff_t (*between)(const float *values, ptrdiff_t count, float low, float high,
+                         int32_t *found);
+
+    /* The products of a sparse row, times `scale`, with the centres of a panel: (d, PT_GROUP) in
+     * float32, or (d, PT_PANEL) in float64. Every target gives the same bits. */
+    void (*sparse_floats)(const void *values, int doubles, double scale, const int32_t *columns,
+                          ptrdiff_t count, const float *panel, float *out);
+    void (*sparse_doubles)(const void *values, int doubles, double scale, const int32_t *columns,
+                           ptrdiff_t count, const double *panel, double *out);
+
     /* The rest is null on targets that multiply bytes no faster than floats. */
 
     /* Round x (`padded` floats, zero past the last column) as a row or as a centre. */
@@ -150,15 +185,6 @@ typedef struct {
     void (*screen_bytes)(pt_query *const *queries, ptrdiff_t count, const uint8_t *packed,
                          ptrdiff_t quads, const float *terms, ptrdiff_t stride, ptrdiff_t first,
                          ptrdiff_t size, ptrdiff_t group);
-
-    /* Squared distance in float32, off by under (d / 4 + 32) 2^-24 of itself unless out of range. */
-    float (*rough)(const float *row, const float *center, ptrdiff_t d);
-
-    /* Bit j is set if values[j] <= limit, for PT_GROUP values. */
-    uint32_t (*within)(const float *values, float limit);
-
-    /* The least of `count` values, a multiple of PT_GROUP. */
-    float (*least)(const float *values, ptrdiff_t count);
 } pt_kernels;
 
 /* The index-th best table that this CPU can run, or null past the last. */
@@ -188,9 +214,18 @@ PT_INLINE int pt_lowest_bit(uint32_t bits) {
 #else
 #define PT_INLINE static inline __attribute__((always_inline))
 #define PT_UNROLL _Pragma("GCC unroll 16")
-#define pt_prefetch(address) __builtin_prefetch(address)
+/* Without the asm, GCC finds that a function which only prefetches does nothing, and drops it. */
+#define pt_prefetch(address) do { __builtin_prefetch(address); __asm__ volatile(""); } while (0)
 #define pt_lowest_bit(bits) __builtin_ctz(bits)
 #endif
+
+/* SplitMix64's finaliser. */
+#define PT_GOLDEN 0x9E3779B97F4A7C15ULL
+PT_INLINE uint64_t pt_mix(uint64_t bits) {
+    bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9ULL;
+    bits = (bits ^ bits >> 27) * 0x94D049BB133111EBULL;
+    return bits ^ bits >> 31;
+}
 
 /* Let the functions between these two use more instructions. MSVC needs no leave. */
 #define PT_PRAGMA(words) _Pragma(#words)

@@ -13,19 +13,22 @@ PT_INLINE vi vi_broadcast(const void *address) {
 }
 
 #include "loops_exact.h"
+#include "loops_vectors.h"
 #include "loops_floats.h"
 #include "loops_pairs.h"
 #include "loops_mixture.h"
+#include "loops_sparse.h"
 #ifdef BYTE_ROWS
 #include "loops_bytes.h"
 #endif
 
 const pt_kernels TABLE = {
     NAME, exact, screen_floats, frame_row, magnitudes, accumulate, potentials, distances,
-    distance_sums, product, costs, posteriors, tally,
+    distance_sums, product, costs, posteriors, tally, hashes, rough, dot, blend, within, least,
+    cutoff, between, sparse_floats, sparse_doubles,
 #ifdef BYTE_ROWS
-    quantise, pack, screen_bytes, rough, within, least,
+    quantise, pack, screen_bytes,
 #else
-    NULL, NULL, NULL, NULL, NULL, NULL,
+    NULL, NULL, NULL,
 #endif
 };

@@ -141,38 +141,3 @@ static void screen_bytes(pt_query *const *queries, ptrdiff_t count, const uint8_
     ROWS(1)
 #undef ROWS
 }
-
-static float rough(const float *row, const float *center, ptrdiff_t d) {
-    vf sums[4] = {vf_set(0), vf_set(0), vf_set(0), vf_set(0)};
-    ptrdiff_t j = 0;
-    float total;
-    for (; j + 4 * FLOATS <= d; j += 4 * FLOATS) {
-        EACH(v, 4) {
-            vf step = vf_sub(vf_load(row + j + v * FLOATS), vf_load(center + j + v * FLOATS));
-            sums[v] = vf_fma(step, step, sums[v]);
-        }
-    }
-    for (; j + FLOATS <= d; j += FLOATS) {
-        vf step = vf_sub(vf_load(row + j), vf_load(center + j));
-        sums[0] = vf_fma(step, step, sums[0]);
-    }
-    total = vf_sum(vf_add(vf_add(sums[0], sums[1]), vf_add(sums[2], sums[3])));
-    for (; j < d; j++) total += (row[j] - center[j]) * (row[j] - center[j]);
-    return total;
-}
-
-static uint32_t within(const float *values, float limit) {
-    uint32_t bits = 0;
-    EACH(v, PT_GROUP / FLOATS) {
-        bits |= vf_at_most(vf_load(values + v * FLOATS), vf_set(limit)) << v * FLOATS;
-    }
-    return bits;
-}
-
-static float least(const float *values, ptrdiff_t count) {
-    vf lowest = vf_set(INFINITY);
-    for (ptrdiff_t j = 0; j < count; j += PT_GROUP) {
-        EACH(v, PT_GROUP / FLOATS) lowest = vf_min(lowest, vf_load(values + j + v * FLOATS));
-    }
-    return vf_least(lowest);
-}

@@ -67,6 +67,27 @@ static void magnitudes(const void *values, int doubles, ptrdiff_t count, double 
     else MAGNITUDES(float, int32_t, INT32_MAX)
 }
 
+/* Compilers vectorise this loop too. */
+PT_INLINE void hashes_typed(const void *rows, int doubles, ptrdiff_t count, ptrdiff_t d,
+                            uint64_t first_salt, uint64_t *out) {
+    for (ptrdiff_t i = 0; i < count; i++) {
+        uint64_t total = 0, salt = first_salt, bits;
+        for (ptrdiff_t j = 0; j < d; j++, salt += PT_GOLDEN) {
+            double value = value_at(rows, doubles, i * d + j) + 0.0;
+            value = value == value ? value : INFINITY;
+            memcpy(&bits, &value, sizeof bits);
+            total += pt_mix(bits + salt);
+        }
+        out[i] = total;
+    }
+}
+
+static void hashes(const void *rows, int doubles, ptrdiff_t count, ptrdiff_t d, uint64_t salt,
+                   uint64_t *out) {
+    if (doubles) hashes_typed(rows, 1, count, d, salt, out);
+    else hashes_typed(rows, 0, count, d, salt, out);
+}
+
 PT_INLINE void add_term(double rest, const double *magic, int levels, double *sum, ptrdiff_t step) {
     for (int level = 0; level < levels; level++, sum += step) {
         double part = (rest + magic[level]) - magic[level];

@@ -20,7 +20,7 @@ typedef int32x4_t vi;
 #define vf_max vmaxnmq_f32
 #define vf_sqrt vsqrtq_f32
 #define vf_least vminvq_f32
-#define vf_sum vaddvq_f32
+#define vf_sum(v) vaddv_f32(vadd_f32(vget_low_f32(v), vget_high_f32(v))) /* in the order of x86 */
 #define vf_from_ints vcvtq_f32_s32
 #define vf_from_bits vreinterpretq_f32_s32
 
@@ -44,6 +44,7 @@ typedef int32x4_t vi;
 #define vi_max vmaxq_s32
 #define vi_bits vreinterpretq_s32_f32
 #define vi_if_less(a, b, yes, no) vbslq_s32(vcltq_s32(a, b), yes, no)
+#define vi_count_less(counts, a, b) vsubq_s32(counts, vreinterpretq_s32_u32(vcltq_f32(a, b)))
 
 #ifdef DOT
 #define ROW_LIMIT 127
@@ -53,12 +54,12 @@ typedef int32x4_t vi;
     vdotq_s32(sums, vreinterpretq_s8_s32(row), vreinterpretq_s8_s32(centers))
 #define vi_dot_negate vnegq_s32
 #define vi_dot_finish(sums) (sums)
+#endif
 
 PT_INLINE uint32_t vf_at_most(vf a, vf b) {
     static const uint32_t bits[4] = {1, 2, 4, 8};
     return vaddvq_u32(vandq_u32(vcleq_f32(a, b), vld1q_u32(bits)));
 }
-#endif
 
 typedef vf quad;
 

@@ -41,6 +41,13 @@ LANEWISE(vi, vi_or(vi a, vi b), A | B)
 LANEWISE(vi, vi_min(vi a, vi b), A < B ? A : B)
 LANEWISE(vi, vi_max(vi a, vi b), A > B ? A : B)
 LANEWISE(vi, vi_if_less(vi a, vi b, vi yes, vi no), A < B ? yes.lane[i] : no.lane[i])
+LANEWISE(vi, vi_count_less(vi counts, vf a, vf b), counts.lane[i] + (A < B))
+
+PT_INLINE uint32_t vf_at_most(vf a, vf b) {
+    uint32_t bits = 0;
+    for (int i = 0; i < FLOATS; i++) bits |= (uint32_t)(A <= B) << i;
+    return bits;
+}
 
 PT_INLINE float vf_sum(vf a) { return (a.lane[0] + a.lane[2]) + (a.lane[1] + a.lane[3]); }
 

@@ -35,6 +35,20 @@ def listening(
     return _routed(progress or _progress.get(), trace or _trace.get())
 
 
+def printed() -> AbstractContextManager[None]:
+    """Print a line for each step, but only ten or so for a stage of known length."""
+    outer, shown = _progress.get(), [("", 0)]
+
+    def show(stage: str, done: int, total: int | None) -> None:
+        if shown[0] != (step := (stage, 10 * done // total if total else done)):
+            shown[0] = step
+            print(f"{stage}: {done:,}" + (f" of {total:,}" if total else ""))
+        if outer is not None:
+            outer(stage, done, total)
+
+    return listening(show)
+
+
 def muted() -> AbstractContextManager[None]:
     """Hide the events of inner fits, such as the members of an ensemble."""
     return _routed(None, None)

@@ -10,10 +10,10 @@ from partita.algorithms.base.estimator import MatrixEstimator
 from partita.checks import choice, numbers, real, seed_of, whole
 from partita.engines.codebook import by_size, renumbered, warn_if_fewer
 from partita.engines.evolution import MAX_POPULATION, Evolution
-from partita.engines.kmeans.blocks import InMemory, as_rows
+from partita.engines.kmeans.blocks import InMemory
 from partita.engines.kmeans.fitting import fit_by_search
 from partita.errors import InputError
-from partita.kernels import BlockPool, Extent, Rows, nearest, squared_errors
+from partita.kernels import BlockPool, Extent, Rows, as_rows, nearest, squared_errors
 
 OBJECTIVES = ("sse", "dot")
 MAX_EPOCHS = 100_000

@@ -10,6 +10,7 @@ from partita.kernels._core import (
     Assignment,
     Grid,
     Lloyd,
+    MiniBatch,
     MixedRows,
     Partition,
     Relocation,
@@ -21,12 +22,24 @@ from partita.kernels._core import (
     cluster_distances,
     kernel_name,
     product,
+    rank_centers,
     seed_rows,
     whitener,
 )
+from partita.kernels._flow import assign_within
+from partita.kernels._sparse import SparseClusters, SparseRows, move_centers
 from partita.kernels.dispatch import honour_environment, use_kernel
-from partita.kernels.matrix import LARGEST, Extent, as_matrix, as_weights
-from partita.kernels.passes import distances, group_means, nearest, squared_errors
+from partita.kernels.matrix import LARGEST, Extent, as_matrix, as_rows, as_weights, is_sparse
+from partita.kernels.passes import (
+    distances,
+    distances_from,
+    group_means,
+    labelled,
+    measured,
+    nearest,
+    ranked,
+    squared_errors,
+)
 from partita.kernels.pool import BlockPool
 from partita.kernels.sampling import (
     even_steps,

@@ -7,6 +7,7 @@ from partita.kernels.pool import BlockPool
 
 def available_kernels() -> list[str]: ...
 def select_kernel(name: str) -> None: ...
+def kernel_address() -> int: ...
 def kernel_name() -> str: ...
 
 class Rows:
@@ -17,6 +18,7 @@ class Rows:
     def __init__(self, X: np.ndarray, weights: np.ndarray | None = None) -> None: ...
     def magnitudes(self, pool: BlockPool | None = None) -> tuple[float, float]: ...
     def hashes(self, seed: int, pool: BlockPool | None = None) -> np.ndarray: ...
+    def dense(self, index: np.ndarray) -> np.ndarray: ...
     def errors(
         self, centers: np.ndarray, labels: np.ndarray | None = None, pool: BlockPool | None = None
     ) -> np.ndarray: ...
@@ -36,12 +38,18 @@ class Sums:
     def add_rows(
         self, rows: Rows, labels: np.ndarray, sign: float = 1, pool: BlockPool | None = None
     ) -> None: ...
+    def clear(self) -> None: ...
+    def masses(self) -> np.ndarray: ...
     def means(self) -> tuple[np.ndarray, np.ndarray]: ...
 
 class Assignment:
+    n_empty: int
     sums: Sums
     def __init__(self, sums: Sums) -> None: ...
     def assign(self, centers: np.ndarray) -> None: ...
+    def masses(self) -> np.ndarray: ...
+    def mean(self) -> np.ndarray: ...
+    def move(self, centers: np.ndarray, single: bool, spherical: bool) -> float: ...
 
 class Partition(Assignment):
     labels: np.ndarray
@@ -58,7 +66,6 @@ class Partition(Assignment):
 class Lloyd:
     assignment: Assignment
     centers: np.ndarray
-    n_empty: int
     def __init__(
         self,
         assignment: Assignment,
@@ -74,6 +81,48 @@ class Lloyd:
         refill: Callable[[Lloyd], bool] | None = None,
         observe: Callable[[Lloyd, int], None] | None = None,
     ) -> int: ...
+
+def convert_rows(
+    X: np.ndarray, index: np.ndarray | None, normalise: bool, pool: BlockPool | None = None
+) -> tuple[np.ndarray, np.ndarray]: ...
+def rank_centers(
+    rows: Rows,
+    centers: np.ndarray,
+    m: int,
+    biases: np.ndarray | None = None,
+    pool: BlockPool | None = None,
+    screen: Literal["floats", "bytes"] | None = None,
+) -> tuple[np.ndarray, np.ndarray, bool]: ...
+
+class MiniBatch:
+    means: np.ndarray
+    axes: np.ndarray
+    statistics: np.ndarray
+    origin: np.ndarray
+    scale: float
+    def __init__(
+        self, frame: Rows, k: int, m: int, spherical: bool, pool: BlockPool | None = None
+    ) -> None: ...
+    def learn(
+        self,
+        rows: Rows,
+        index: np.ndarray | None,
+        weights: np.ndarray,
+        active: int,
+        m: int,
+        decay: float,
+    ) -> tuple[np.ndarray, np.ndarray]: ...
+    def exchange(
+        self,
+        rows: Rows,
+        index: np.ndarray | None,
+        weights: np.ndarray,
+        candidates: np.ndarray,
+        labels: np.ndarray,
+        sums: Sums,
+    ) -> None: ...
+    def place_all(self) -> None: ...
+    def follow(self, sums: Sums) -> None: ...
 
 class Relocation:
     centers: np.ndarray

@@ -4,7 +4,8 @@ from contextlib import AbstractContextManager, nullcontext
 
 import numpy as np
 
-from partita.kernels._core import Partition, Rows, Sums, pair_distances
+from partita.kernels._core import Partition, Rows, Sums, pair_distances, rank_centers
+from partita.kernels._sparse import SparseRows, rank_sparse
 from partita.kernels.matrix import Extent, as_matrix, as_weights, refuse_values
 from partita.kernels.pool import BlockPool
 
@@ -16,19 +17,55 @@ def opened(threads: Threads) -> AbstractContextManager[BlockPool]:
 
 
 def _doubles(values: np.ndarray) -> np.ndarray:
-    return np.array(values, np.float64, order="C")  # small, and aligned wherever it came from
+    return np.require(values, np.float64, ["C", "A"])
 
 
 def nearest(X: np.ndarray, centers: np.ndarray, n_threads: Threads = None) -> np.ndarray:
     """The index of each row's nearest centre, the lower on a tie. Refuses NaN and infinity."""
-    X = as_matrix(X)
     with opened(n_threads) as pool:
-        partition = Partition(Rows(X), len(centers), None, pool)
-        try:
-            partition.assign(_doubles(centers))
-        except OverflowError:
-            refuse_values(X)
-    return partition.labels
+        return labelled(Rows(as_matrix(X)), centers, pool)
+
+
+def labelled(rows: Rows, centers: np.ndarray, pool: BlockPool) -> np.ndarray:
+    """``nearest``, for dense or sparse rows."""
+    if isinstance(rows, SparseRows):
+        return ranked(rows, centers, 1, pool)[0][:, 0]
+    return _partition(rows, centers, pool).labels
+
+
+def _partition(rows: Rows, centers: np.ndarray, pool: BlockPool) -> Partition:
+    partition = Partition(rows, len(centers), None, pool)
+    try:
+        partition.assign(_doubles(centers))
+    except OverflowError:
+        refuse_values(rows.X)
+    return partition
+
+
+def ranked(
+    rows: Rows, centers: np.ndarray, m: int, pool: BlockPool, biases: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray, bool]:
+    """Each row's m nearest centres, their squared distances plus any biases, and whether some
+    first place may be tied. Refuses NaN and infinity."""
+    if isinstance(rows, SparseRows):
+        Extent.of(rows)
+        return rank_sparse(rows, centers, m, biases, pool)
+    labels, errors, tied = rank_centers(rows, _doubles(centers), m, biases, pool)
+    if not errors[:, -1].max() < np.inf or labels[:, -1].max() >= len(centers):
+        refuse_values(rows.X)
+    return labels, errors, tied
+
+
+def measured(
+    rows: Rows, centers: np.ndarray, pool: BlockPool
+) -> tuple[np.ndarray, np.ndarray, bool]:
+    """Each row's nearest centre, its squared distance, and whether some row may be tied."""
+    # With many columns, reading the rows twice would cost more than ranking.
+    if (rows.d >= 64 and len(centers) > 16) or isinstance(rows, SparseRows):
+        labels, errors, tied = ranked(rows, centers, 1, pool)
+        return labels[:, 0], errors[:, 0], tied
+    partition = _partition(rows, centers, pool)
+    return partition.labels, rows.errors(centers, partition.labels, pool), partition.tied
 
 
 def squared_errors(
@@ -43,9 +80,15 @@ def squared_errors(
 def distances(X: np.ndarray, points: np.ndarray, n_threads: Threads = None) -> np.ndarray:
     """The Euclidean distance from each row to each point. Refuses NaN and infinity."""
     with opened(n_threads) as pool:
-        rows = Rows(as_matrix(X))
-        Extent.of(rows, pool)
-        return pair_distances(rows, _doubles(points), pool)
+        return distances_from(Rows(as_matrix(X)), points, pool)
+
+
+def distances_from(rows: Rows, points: np.ndarray, pool: BlockPool) -> np.ndarray:
+    Extent.of(rows, pool)
+    if isinstance(rows, SparseRows):
+        squared = rank_sparse(rows, points, 0, None, pool)[1]
+        return np.sqrt(squared, out=squared).astype(rows.X.dtype, copy=False)
+    return pair_distances(rows, _doubles(points), pool)
 
 
 def group_means(

@@ -5,9 +5,10 @@ there is work enough for one.
 """
 
 import os
+import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
@@ -23,12 +24,29 @@ MAX_THREADS = 1024
 
 
 def default_threads() -> int:
-    """The CPUs that this process may use, or ``OMP_NUM_THREADS`` if that is set."""
+    """The CPUs that this process may use, or ``OMP_NUM_THREADS``; within threadpoolctl's limit."""
+    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     asked = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
-    if asked.isdecimal() and int(asked) > 0:
-        return min(int(asked), MAX_THREADS)
-    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cpus or 1, cpu_quota())
+    count = int(asked) if asked.isdecimal() and int(asked) > 0 else min(cpus, cpu_quota())
+    limit = _threadpoolctl_limit()
+    return min(count, limit if limit < cpus else MAX_THREADS)
+
+
+def _threadpoolctl_limit() -> int:
+    """It keeps no record of its own, so ask the libraries that it set: OpenMP's, or else BLAS."""
+    if "threadpoolctl" not in sys.modules:
+        return MAX_THREADS
+    libraries = _controlled_libraries(len(sys.modules))
+    return max((each.num_threads or 1 for each in libraries), default=MAX_THREADS)
+
+
+@lru_cache(1)
+def _controlled_libraries(modules_loaded: int) -> list[Any]:
+    controller = sys.modules["threadpoolctl"].ThreadpoolController()
+    openmp = controller.select(user_api="openmp").lib_controllers
+    if openmp or {"OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"} & set(os.environ):
+        return openmp
+    return controller.select(user_api="blas").lib_controllers
 
 
 @cache

@@ -115,7 +115,8 @@ def test_frames_are_matched_by_name(frame):
 @pytest.mark.parametrize(
     ("X", "params", "message"),
     [
-        (sparse.eye_array(9), {}, "sparse"),
+        (sparse.eye_array(900) * np.nan, {}, "NaN at row 0, column 0"),
+        (TEXTBOOK, {"init": TEXTBOOK[:3], "n_clusters": 8}, "init has 3 centres"),
         ([1, 2, 3], {}, "2 dimensions"),
         ([["a"], ["b"]], {}, "not numbers"),
         ([[1, 2], [3]], {}, "not a matrix"),

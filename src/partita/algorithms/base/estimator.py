@@ -1,15 +1,15 @@
 """What the estimators share: scikit-learn's conventions, without depending on it."""
 
 import inspect
-import sys
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
 from partita import frames
+from partita.algorithms.base.sklearn import SklearnFace, not_fitted
 from partita.checks import MAX_CLUSTERS, whole
 from partita.contract import KChoice
-from partita.errors import InputError, NotFittedError, unknown
+from partita.errors import InputError, unknown
 from partita.kernels import as_matrix
 
 _SHARED = """max_clusters : int
@@ -22,7 +22,7 @@ n_threads : int or None
     None uses every CPU available, or ``OMP_NUM_THREADS``. It changes only the time."""
 
 
-class Estimator:
+class Estimator(SklearnFace):
     """An optional base for algorithms. The constructor only stores its arguments."""
 
     takes: ClassVar[Literal["matrix", "table"]] = "matrix"
@@ -62,22 +62,9 @@ class Estimator:
         ]
         return f"{type(self).__name__}({', '.join(changed)})"
 
-    def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import Tags, TargetTags, TransformerTags
-
-        tags = Tags(estimator_type="clusterer", target_tags=TargetTags(required=False))
-        if hasattr(self, "transform"):
-            tags.transformer_tags = TransformerTags(preserves_dtype=["float64", "float32"])
-        return tags
-
     def _check_fitted(self) -> None:
-        if any(name.endswith("_") and name != "k_choice_" for name in vars(self)):
-            return
-        error: type[Exception] = NotFittedError
-        if (theirs := sys.modules.get("sklearn.exceptions")) is not None:
-            # Code written for scikit-learn catches that library's own class.
-            error = type("NotFittedError", (NotFittedError, theirs.NotFittedError), {})
-        raise error(f"this {type(self).__name__} is not fitted yet; call fit first")
+        if not any(name.endswith("_") and name != "k_choice_" for name in vars(self)):
+            raise not_fitted(f"this {type(self).__name__} is not fitted yet; call fit first")
 
     def _resolve_k(self, data: Any, weights: np.ndarray | None = None) -> int:
         """``n_clusters``, checked against the rows, or chosen for them if it is ``"auto"``."""
@@ -92,11 +79,13 @@ class Estimator:
             search = settings.max_clusters, settings.k_criterion
             self.k_choice_ = choose_k(recipe, data, *search, weights)
             return self.k_choice_.k
+        return self._checked_k(asked, len(data))
+
+    @staticmethod
+    def _checked_k(asked: Any, n: int) -> int:
         k = whole("n_clusters, unless it is 'auto',", asked, 1, MAX_CLUSTERS)
-        if k > len(data):
-            raise InputError(
-                f"cannot make {k} clusters of {len(data)} rows (n_samples={len(data)})"
-            )
+        if k > n:
+            raise InputError(f"cannot make {k} clusters of {n} rows (n_samples={n})")
         return k
 
 
@@ -106,27 +95,35 @@ class MatrixEstimator(Estimator):
     n_features_in_: int
     feature_names_in_: np.ndarray
 
+    def _matrix(self, X: Any) -> np.ndarray:
+        return as_matrix(X)
+
     def _fit_input(self, X: Any) -> np.ndarray:
-        matrix = as_matrix(X)
-        self.n_features_in_ = matrix.shape[1]
+        matrix = self._matrix(X)
+        self._name_columns(X, matrix.shape[1])
+        return matrix
+
+    def _name_columns(self, X: Any, width: int) -> None:
+        self.n_features_in_ = width
         if (names := _column_names(X)) is not None:
             self.feature_names_in_ = np.array(names, object)
         else:
             vars(self).pop("feature_names_in_", None)
-        return matrix
 
     def _predict_input(self, X: Any) -> np.ndarray:
         self._check_fitted()
-        names = _column_names(X)
-        if names is not None and hasattr(self, "feature_names_in_"):
-            fitted = list(self.feature_names_in_)
-            if absent := sorted(set(fitted) - set(names)):
-                raise InputError(f"X lacks the column {absent[0]!r}, which the fit used")
-            if names != fitted:
-                X = frames.selected(X, fitted)
-        matrix = as_matrix(X)
+        matrix = self._matrix(self._matched(X))
         self._check_width(matrix.shape[1])
         return matrix
+
+    def _matched(self, X: Any) -> Any:
+        names = _column_names(X)
+        if names is None or not hasattr(self, "feature_names_in_"):
+            return X
+        fitted = list(self.feature_names_in_)
+        if absent := sorted(set(fitted) - set(names)):
+            raise InputError(f"X lacks the column {absent[0]!r}, which the fit used")
+        return X if names == fitted else frames.selected(X, fitted)
 
     def _check_width(self, width: int) -> None:
         if width != self.n_features_in_:

@@ -1,37 +1,26 @@
 """Where the rows are. The driver sees memory, a stream and Dask alike, as blocks to fold."""
 
-from collections.abc import Callable, Iterable
-from functools import partial, reduce
+from collections.abc import Callable, Iterable, Iterator
+from functools import reduce
 from typing import Any, TypeVar
 
 import numpy as np
 
-from partita.engines.kmeans.search import weighted_sum
 from partita.errors import InputError
-from partita.kernels import Assignment, BlockPool, Extent, Partition, Rows, Sums, as_matrix, nearest
+from partita.kernels import BlockPool, Extent, Partition, Rows, as_matrix, as_rows, is_sparse
 
 Value = TypeVar("Value")
 BlockFunction = Callable[[Rows, BlockPool], Value]
 
-
-def as_rows(X: np.ndarray, spherical: bool, weights: np.ndarray | None = None) -> Rows:
-    """For the cosine, rows are scaled to unit length; one of zeros has no direction or weight."""
-    if not spherical:
-        return Rows(X, weights)
-    rows = Rows(X)
-    Extent.of(rows)
-    lengths = np.sqrt(rows.errors(np.zeros((1, rows.d))))
-    if not lengths.all():
-        weights = (lengths > 0) * (1.0 if weights is None else weights)
-        lengths[lengths == 0] = 1
-    return Rows(np.divide(X, lengths[:, None], out=np.empty_like(X), casting="same_kind"), weights)
+BLOCK_CELLS = 1 << 21  # converted at a time
 
 
 class Blocks:
     """Rows in one or more blocks, each of which fits in memory."""
 
     extent: Extent
-    single: bool  # whether they are float32
+    d: int
+    single: bool  # whether centres are kept to float32
     spherical: bool
 
     def fold(self, function: BlockFunction[Value], merge: Callable[[Value, Value], Value]) -> Value:
@@ -39,21 +28,129 @@ class Blocks:
         raise NotImplementedError
 
 
-class InMemory(Blocks):
-    def __init__(self, rows: Rows, spherical: bool, pool: BlockPool) -> None:
-        self.rows, self.spherical, self.pool = rows, spherical, pool
+class Local(Blocks):
+    """Rows of one array. Their blocks are folded in order, so results can be kept for each row."""
+
+    pool: BlockPool
+
+    def each(self, function: BlockFunction[np.ndarray]) -> np.ndarray:
+        """Join what ``function`` gives for the rows of each block."""
+        parts = self.fold(lambda rows, pool: [function(rows, pool)], list.__iadd__)
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+    def weights(self) -> np.ndarray:
+        return self.each(weights_of)
+
+    def zero_rows(self) -> np.ndarray:
+        """The positions of rows that have no direction."""
+        raise NotImplementedError
+
+    def at(self, index: np.ndarray) -> tuple[Rows, np.ndarray | None]:
+        """Rows that hold these, and where among them; None if they hold no others."""
+        raise NotImplementedError
+
+    def dense(self, index: np.ndarray) -> np.ndarray:
+        """A copy of these rows."""
+        rows, among = self.at(index)
+        return rows.X if among is None else rows.dense(among)
+
+
+class InMemory(Local):
+    def __init__(
+        self, rows: Rows, spherical: bool, pool: BlockPool, single: bool | None = None
+    ) -> None:
+        self.rows, self.d, self.spherical, self.pool = rows, rows.d, spherical, pool
         self.extent = Extent.of(rows, pool)
-        self.single = rows.X.itemsize == 4
+        self.single = is_single(rows.X.dtype) if single is None else single
 
     def fold(self, function: BlockFunction[Value], merge: Callable[[Value, Value], Value]) -> Value:
         return function(self.rows, self.pool)
+
+    def at(self, index: np.ndarray) -> tuple[Rows, np.ndarray | None]:
+        return self.rows, index
+
+    def zero_rows(self) -> np.ndarray:
+        return _zero_rows(self.rows)
 
     def partition(self, k: int) -> Partition:
         return Partition(self.rows, k, self.extent.grid(), self.pool)
 
 
+class Converted(Local):
+    """An array that is made floats, or scaled to unit length, a block at a time."""
+
+    def __init__(
+        self, X: np.ndarray, weights: np.ndarray | None, spherical: bool, pool: BlockPool
+    ) -> None:
+        self.X, self.given, self.spherical, self.pool = X, weights, spherical, pool
+        self.d, self.single = X.shape[1], is_single(X.dtype)
+        extents, self.zeros, weighted = [], [], []
+        for first, rows in self._blocks():
+            extents.append(Extent.of(rows, pool, "X", first))
+            self.zeros.append(first + _zero_rows(rows))
+            weighted.append(weights_of(rows))
+        self.extent, self.counted = reduce(Extent.merged, extents), np.concatenate(weighted)
+
+    def weights(self) -> np.ndarray:
+        return self.counted
+
+    def zero_rows(self) -> np.ndarray:
+        return np.concatenate(self.zeros)
+
+    def _blocks(self) -> Iterator[tuple[int, Rows]]:
+        return converted(self.X, self.given, self.spherical, self.pool)
+
+    def fold(self, function: BlockFunction[Value], merge: Callable[[Value, Value], Value]) -> Value:
+        return reduce(merge, (function(rows, self.pool) for _, rows in self._blocks()))
+
+    def at(self, index: np.ndarray) -> tuple[Rows, np.ndarray | None]:
+        return as_rows(self.X, self.spherical, None, self.pool, index), None
+
+
+def weights_of(rows: Rows, pool: BlockPool | None = None) -> np.ndarray:
+    return np.ones(rows.n) if rows.weights is None else rows.weights
+
+
+def _zero_rows(rows: Rows) -> np.ndarray:
+    if rows.weights is None or rows.weights.all():
+        return np.empty(0, np.intp)
+    return (rows.errors(np.zeros((1, rows.d))) == 0).nonzero()[0]
+
+
+def holds_sparse(blocks: Blocks) -> bool:
+    return isinstance(blocks, InMemory) and is_sparse(blocks.rows.X)
+
+
+def is_single(dtype: np.dtype) -> bool:
+    return dtype.kind == "f" and dtype.itemsize <= 4
+
+
+def _needs_blocks(X: np.ndarray, spherical: bool) -> bool:
+    return not is_sparse(X) and (spherical or X.itemsize < 4) and X.size > 2 * BLOCK_CELLS
+
+
+def converted(
+    X: np.ndarray, weights: np.ndarray | None, spherical: bool, pool: BlockPool
+) -> Iterator[tuple[int, Rows]]:
+    """Each block's first row and its rows; one block, unless that would be a large copy."""
+    if not _needs_blocks(X, spherical):
+        yield 0, as_rows(X, spherical, weights, pool)
+        return
+    step = 1 + BLOCK_CELLS // X.shape[1]
+    for first in range(0, len(X), step):
+        part = slice(first, first + step)
+        own = None if weights is None else weights[part]
+        yield first, as_rows(X[part], spherical, own, pool, first_row=first)
+
+
+def local(X: np.ndarray, weights: np.ndarray | None, spherical: bool, pool: BlockPool) -> Local:
+    if _needs_blocks(X, spherical):
+        return Converted(X, weights, spherical, pool)
+    return InMemory(as_rows(X, spherical, weights, pool), spherical, pool, is_single(X.dtype))
+
+
 class Stream(Blocks):
-    """Blocks that are read again for every pass."""
+    """Blocks that are read again for every pass. ``read`` yields checked matrices."""
 
     def __init__(
         self,
@@ -63,63 +160,15 @@ class Stream(Blocks):
         pool: BlockPool,
     ) -> None:
         self.read, self.spherical, self.pool = read, spherical, pool
-        self.width, self.single = centers.shape[1], centers.itemsize == 4
+        self.d, self.single = centers.shape[1], centers.itemsize == 4
         # A guess, which saves a pass. Where it is wrong, sums round as plain float64 sums do.
-        guess = Extent.of(Rows(centers))
+        guess = Extent.of(Rows(as_matrix(centers)))
         self.extent = guess._replace(n=2**32, largest=16 * guess.largest)
 
     def fold(self, function: BlockFunction[Value], merge: Callable[[Value, Value], Value]) -> Value:
-        values = (function(self._rows(block), self.pool) for block in self.read() if len(block))
+        values = (
+            function(as_rows(X, self.spherical, None, self.pool), self.pool) for X in self.read()
+        )
         if (first := next(values, None)) is None:
             raise InputError("the stream has no rows; it must start afresh each time it is called")
         return reduce(merge, values, first)
-
-    def _rows(self, block: Any) -> Rows:
-        X = as_matrix(block, "a block")
-        if X.shape[1] != self.width:
-            raise InputError(f"a block has {X.shape[1]} columns, but the fit had {self.width}")
-        return as_rows(X, self.spherical)
-
-
-class Resummed(Assignment):
-    """Sums made afresh from every block, so nothing is kept for a row and any block can be redone.
-
-    Rows whose squared distance passes ``reach`` count for nothing.
-    """
-
-    def __init__(self, blocks: Blocks, shape: tuple[int, ...], reach: float) -> None:
-        super().__init__(Sums(blocks.extent.grid(), *shape))
-        self.blocks, self.reach = blocks, reach
-        self.error = 0.0
-
-    def assign(self, centers: np.ndarray) -> None:
-        self.sums.parts, self.error = self.blocks.fold(
-            partial(_block_sums, centers, self.blocks.extent, self.reach),
-            _add_sums,
-        )
-        self._centers = centers.copy()
-
-    def labeller(self) -> BlockFunction[np.ndarray]:
-        """What gives a block its labels as of the last ``assign``."""
-        return partial(_block_labels, self._centers)
-
-
-def _block_labels(centers: np.ndarray, rows: Rows, pool: BlockPool) -> np.ndarray:
-    return nearest(rows.X, centers, pool)
-
-
-def _block_sums(
-    centers: np.ndarray, extent: Extent, reach: float, rows: Rows, pool: BlockPool
-) -> tuple[np.ndarray, float]:
-    labels = nearest(rows.X, centers, pool)
-    errors = rows.errors(centers, labels, pool)
-    if reach < np.inf:
-        far = errors > reach
-        labels[far], errors[far] = -1, 0
-    sums = Sums(extent.grid(), *centers.shape)
-    sums.add_rows(rows, labels, 1, pool)
-    return sums.parts, weighted_sum(errors, rows.weights)
-
-
-def _add_sums(a: tuple[np.ndarray, float], b: tuple[np.ndarray, float]) -> tuple[np.ndarray, float]:
-    return a[0] + b[0], a[1] + b[1]

@@ -7,22 +7,22 @@ from typing import Any
 
 import numpy as np
 
-from partita.engines.kmeans.blocks import BlockFunction, Blocks, Value, as_rows
+from partita.engines.kmeans.blocks import BlockFunction, Blocks, Value, is_single
 from partita.errors import InputError
-from partita.kernels import BlockPool, Extent, Rows, as_matrix, sample_rows
+from partita.kernels import BlockPool, Extent, as_matrix, as_rows
 
 FAN_IN = 8  # results merged by one task
 
 
-def is_dask_array(X: Any) -> bool:
-    module = sys.modules.get("dask.array")
-    return module is not None and isinstance(X, module.Array)
+def is_dask(X: Any) -> bool:
+    """Whether ``X`` is a Dask array or frame."""
+    return type(X) is not np.ndarray and hasattr(X, "__dask_graph__") and hasattr(X, "ndim")
 
 
 def by_rows(X: Any) -> Any:
     if X.ndim != 2:
         raise InputError(f"X must have 2 dimensions, rows by columns, not shape {X.shape}")
-    return X.rechunk({1: -1})
+    return (X.to_dask_array(lengths=True) if hasattr(X, "columns") else X).rechunk({1: -1})
 
 
 class Distributed(Blocks):
@@ -31,7 +31,8 @@ class Distributed(Blocks):
         if _has_client():  # a cluster can spill what it keeps; a local scheduler cannot
             self.array = self.array.persist()
         self.chunks = list(self.array.to_delayed().ravel())
-        self.spherical, self.single = spherical, X.dtype.kind == "f" and X.dtype.itemsize <= 4
+        self.d, self.single = self.array.shape[1], is_single(self.array.dtype)
+        self.spherical = spherical
         self.n_threads = n_threads or 1  # Dask already runs a task on each core
         self.extent = self.fold(partial(Extent.of, name="a chunk of X"), Extent.merged)
 
@@ -47,10 +48,6 @@ class Distributed(Blocks):
         if (value := tasks[0].compute(optimize_graph=False)) is None:
             raise InputError("X has no rows")
         return value
-
-    def sample(self, size: int, seed: int) -> np.ndarray:
-        share = size / self.extent.n
-        return np.concatenate(self.fold(partial(_sample, share, seed), list.__add__))
 
 
 def _has_client() -> bool:
@@ -71,13 +68,11 @@ def _on_chunk(
     if not chunk.shape[0]:
         return None
     with BlockPool(n_threads) as pool:
-        return function(as_rows(as_matrix(chunk, "a chunk of X"), spherical), pool)
+        return function(
+            as_rows(as_matrix(chunk, "a chunk of X", True), spherical, None, pool), pool
+        )
 
 
 def _merged(merge: Callable[[Value, Value], Value], *values: Value | None) -> Value | None:
     present = [value for value in values if value is not None]
     return reduce(merge, present) if present else None
-
-
-def _sample(share: float, seed: int, rows: Rows, pool: BlockPool) -> list[np.ndarray]:
-    return [rows.X[sample_rows(rows.X, int(np.ceil(share * rows.n)), seed, pool)]]

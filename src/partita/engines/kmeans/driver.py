@@ -2,15 +2,15 @@
 
 from functools import partial
 from operator import add
-from typing import Any
 
 import numpy as np
 
 from partita import events
-from partita.engines.kmeans.blocks import BlockFunction, Blocks, InMemory, Resummed
+from partita.engines.kmeans.blocks import Blocks, InMemory, holds_sparse, weights_of
+from partita.engines.kmeans.passes import Measure, measure_of
 from partita.engines.kmeans.search import total_error
 from partita.engines.kmeans.trace import Tracer
-from partita.kernels import Assignment, BlockPool, Lloyd, Rows, row_hashes
+from partita.kernels import Assignment, BlockPool, Lloyd, Rows
 
 
 def iterate(
@@ -29,7 +29,8 @@ def iterate(
     lloyd = Lloyd(assignment, centers, blocks.single, blocks.spherical)
     tracer = None
     if events.tracing():
-        tracer = Tracer(blocks.rows.X if isinstance(blocks, InMemory) else None, lloyd.centers)
+        X = blocks.rows.X if isinstance(blocks, InMemory) and not holds_sparse(blocks) else None
+        tracer = Tracer(X, lloyd.centers)
 
     def threshold() -> float:
         return tol and tol * (_variance(blocks, assignment) if variance is None else variance)
@@ -44,9 +45,8 @@ def iterate(
 
 
 def _variance(blocks: Blocks, assignment: Assignment) -> float:
-    means, masses = assignment.sums.means()
-    mean = (means * (masses / masses.sum())[:, None]).sum(axis=0, keepdims=True)
-    return blocks.fold(partial(_scatter, mean), add) / masses.sum() / mean.size
+    scatter = blocks.fold(partial(_scatter, assignment.mean()), add)
+    return scatter / assignment.masses().sum() / blocks.d
 
 
 def _scatter(mean: np.ndarray, rows: Rows, pool: BlockPool) -> float:
@@ -58,47 +58,55 @@ def _refill(blocks: Blocks, lloyd: Lloyd) -> bool:
 
     Such a row is never a cluster's only value, so no refill empties another cluster.
     """
-    assignment: Any = lloyd.assignment
-    empty = assignment.sums.means()[1] <= 0
-    count, reach = int(empty.sum()), getattr(assignment, "reach", np.inf)
-    label = (
-        assignment.labeller() if isinstance(assignment, Resummed) else lambda *_: assignment.labels
-    )
-    rows, _ = blocks.fold(
-        partial(_farthest, label, lloyd.centers, count, reach), partial(_merge_farthest, count)
-    )
-    lloyd.centers[empty.nonzero()[0][: len(rows)]] = rows
-    return len(rows) > 0
+    empty = (lloyd.assignment.masses() <= 0).nonzero()[0]
+    # The mean of equal rows may miss them in its last digit.
+    rounding = np.einsum("ij,ij->i", lloyd.centers, lloyd.centers)
+    rounding *= 2.0 ** (-40 if holds_sparse(blocks) else -100)
+    measure = measure_of(lloyd.assignment, lloyd.centers.copy())
+    reach = getattr(lloyd.assignment, "reach", np.inf)
+    rows = farthest(blocks, measure, len(empty), rounding, reach)[0]
+    lloyd.centers[empty[: rows.n]] = rows.X
+    return rows.n > 0
 
 
-Candidates = tuple[np.ndarray, np.ndarray]  # rows, and their squared distances
+Candidates = tuple[np.ndarray, ...]  # rows, their weights, squared distances and hashes
+
+
+def farthest(
+    blocks: Blocks, measure: Measure, count: int, floor: np.ndarray | float, reach: float
+) -> tuple[Rows, np.ndarray]:
+    """At most ``count`` distinct rows, by falling error, and those errors.
+
+    Each lies above ``floor``, which may differ by cluster, and within ``reach``.
+    """
+    X, weights, errors, _ = blocks.fold(
+        partial(_farthest, measure, count, np.atleast_1d(floor), reach),
+        partial(_merge_farthest, count),
+    )
+    return Rows(X, weights), errors
 
 
 def _farthest(
-    label: BlockFunction[np.ndarray],
-    centers: np.ndarray,
-    count: int,
-    reach: float,
-    rows: Rows,
-    pool: BlockPool,
+    measure: Measure, count: int, floor: np.ndarray, reach: float, rows: Rows, pool: BlockPool
 ) -> Candidates:
-    labels = label(rows, pool)
-    errors = rows.errors(centers, labels, pool)
-    # The mean of equal rows may miss them in its last digit.
-    rounding = ((4 * np.finfo(np.float64).eps * centers) ** 2).sum(axis=1)
-    eligible = (errors > rounding[labels]) & (errors <= reach)
-    if rows.weights is not None:
-        eligible &= rows.weights > 0
+    labels, errors = measure(rows, pool)
+    weights = weights_of(rows)
+    eligible = (errors > floor.take(labels, mode="clip")) & (errors <= reach) & (weights > 0)
     ranked = np.sort(errors[eligible])
     least = ranked[np.diff(ranked, prepend=-1) > 0][-count:].min(initial=np.inf)
-    chosen = eligible & (errors >= least)
-    return _merge_farthest(count, (rows.X[chosen], errors[chosen]))
+    chosen = (eligible & (errors >= least)).nonzero()[0]
+    hashes = rows.hashes(0, pool)[chosen] if len(chosen) else np.empty(0, np.uint64)
+    chosen, *rest = _merge_farthest(count, (chosen, weights[chosen], errors[chosen], hashes))
+    return rows.dense(chosen), *rest
 
 
 def _merge_farthest(count: int, *candidates: Candidates) -> Candidates:
-    rows, errors = (np.concatenate(parts) for parts in zip(*candidates, strict=True))
-    if not len(rows):
-        return rows, errors
-    distinct = np.unique(row_hashes(rows, 0, 1), return_index=True)[1]  # ties fall by hash
-    top = distinct[np.argsort(-errors[distinct], kind="stable")[:count]]
-    return rows[top], errors[top]
+    rows, weights, errors, hashes = map(np.concatenate, zip(*candidates, strict=True))
+    hashes, distinct, groups = np.unique(hashes, return_index=True, return_inverse=True)
+    top = np.argsort(-errors[distinct], kind="stable")[:count]  # ties fall by hash
+    return (
+        rows[distinct[top]],
+        np.bincount(groups, weights)[top] + 0.0,
+        errors[distinct[top]],
+        hashes[top],
+    )

@@ -1,21 +1,24 @@
-"""A whole fit of rows that are in memory."""
+"""A whole fit, wherever the rows are."""
 
-from typing import NamedTuple
+from functools import partial
+from operator import add
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from partita.engines.codebook import renumbered
-from partita.engines.kmeans.blocks import InMemory
-from partita.engines.kmeans.driver import iterate
-from partita.engines.kmeans.search import (
-    CenterSearch,
-    Coreset,
-    coreset_size,
-    missed_importance,
-    total_error,
-)
+from partita.engines.kmeans.blocks import Blocks, InMemory, Local, holds_sparse
+from partita.engines.kmeans.coreset import Coreset, Importance, Sample, coreset_size
+from partita.engines.kmeans.driver import farthest, iterate
+from partita.engines.kmeans.labelled import labelled_by
+from partita.engines.kmeans.minibatch import FAR, FAR_ROWS, Trained, Training, adopt, training_size
+from partita.engines.kmeans.passes import Measure, Resummed, measure_of, weighted_sum
+from partita.engines.kmeans.search import CenterSearch, total_error
+from partita.engines.kmeans.sparse import search_sparse, sparse_means
 from partita.engines.kmeans.trimming import Trimmed, trimmed_centers
-from partita.kernels import Partition, Rows, group_means, nearest
+from partita.kernels import Assignment, BlockPool, Rows, as_rows, group_means, labelled, nearest
+
+TOLERANCE = 1e-4
 
 
 class Solution(NamedTuple):
@@ -27,60 +30,181 @@ class Solution(NamedTuple):
     labels: np.ndarray | None = None
     tied: bool = False  # whether any label depends on how the centres are numbered
 
-    def by_size(self) -> "tuple[Solution, np.ndarray]":
-        """Numbered by falling weight, then by centre, without the empty clusters; and the order."""
-        order = (-self.masses).argsort()
-        if (self.masses[order[1:]] == self.masses[order[:-1]]).any():
-            order = np.lexsort((*self.centers.T[::-1], -self.masses))
-        order = order[: np.count_nonzero(self.masses)]
-        return self._replace(centers=self.centers[order], masses=self.masses[order]), order
+    def order(self) -> np.ndarray:
+        """The clusters by falling weight, then by centre, without the empty ones."""
+        order = (-self.masses).argsort(kind="stable")
+        runs = np.append(0, np.diff(self.masses[order]) != 0).cumsum()
+        for first in 0, 8:  # a few columns tell most centres apart
+            tied = (np.bincount(runs)[runs] > 1).nonzero()[0]
+            if len(tied):
+                keys = np.c_[runs[tied], self.centers[order[tied], : None if first else 8]]
+                within = np.lexsort(keys.T[::-1])
+                order[tied] = order[tied][within]
+                changes = np.append(False, np.diff(runs) != 0)
+                changes[tied[1:]] |= (np.diff(keys[within], axis=0) != 0).any(axis=1)
+                runs = changes.cumsum()
+        return order[: np.count_nonzero(self.masses)]
+
+    def by_size(self, blocks: Blocks) -> "Solution":
+        order = self.order()
+        fit = self._replace(centers=_reordered(self.centers, order), masses=self.masses[order])
+        if self.labels is None:
+            return fit
+        if not self.tied and len(order) == len(self.centers):
+            return fit._replace(labels=renumbered(self.labels, order))
+        assert isinstance(blocks, Local)
+        labels = blocks.each(lambda rows, pool: labelled(rows, fit.centers, pool))
+        labels[self.labels < 0] = -1
+        return fit._replace(labels=labels)
+
+
+def _reordered(centers: np.ndarray, order: np.ndarray) -> np.ndarray:
+    """``centers[order]``, in place: those of sparse rows may be the largest thing in memory."""
+    for first in range(0, centers.shape[1], step := 1 + (1 << 18) // len(centers)):
+        centers[: len(order), first : first + step] = centers[order, first : first + step]
+    return centers[: len(order)]
+
+
+def assignment_for(blocks: Blocks, k: int, trim: float) -> Assignment:
+    if not isinstance(blocks, InMemory):
+        return Resummed(blocks, k, trim=trim)
+    if holds_sparse(blocks):
+        return labelled_by(blocks, k, None, trim)
+    partition = blocks.partition(k)
+    return Trimmed(blocks.rows, partition, trim, blocks.pool) if trim else partition
 
 
 def fit_from(
-    data: InMemory,
+    blocks: Blocks,
+    assignment: Assignment,
     start: np.ndarray,
     max_iter: int,
-    tol: float,
-    trim: float,
-    partition: Partition | None = None,
+    tol: float | None,
     variance: float | None = None,
 ) -> Solution:
     """Plain iterations from these centres, which keep their numbers."""
-    rows, partition = data.rows, partition or data.partition(len(start))
-    trimmed = Trimmed(rows, partition, trim, data.pool) if trim else None
-    assignment = trimmed or partition
-    centers, steps = iterate(data, assignment, start, max_iter, tol, variance)
-    labels, masses = assignment.labels, assignment.sums.means()[1]
-    if trimmed is not None:
-        return Solution(
-            centers, masses, trimmed.error, steps, trimmed.reach, labels, partition.tied
-        )
-    error = total_error(rows, centers, labels, data.pool)
-    return Solution(centers, masses, error, steps, np.inf, labels, partition.tied)
+    tol = TOLERANCE if tol is None else tol
+    centers, steps = iterate(blocks, assignment, start, max_iter, tol, variance)
+    return _solution(blocks, assignment, centers, steps)
+
+
+def _solution(blocks: Blocks, assigned: Any, centers: np.ndarray, steps: int) -> Solution:
+    labels, error = assigned.labels, getattr(assigned, "error", None)
+    if error is None:
+        assert isinstance(blocks, InMemory)
+        error = total_error(blocks.rows, centers, labels, blocks.pool)
+    reach = getattr(assigned, "reach", np.inf)
+    return Solution(centers, assigned.masses(), error, steps, reach, labels, assigned.tied)
 
 
 def fit_by_search(
-    data: InMemory, k: int, search: CenterSearch, tol: float, trim: float
+    blocks: Blocks, k: int, search: CenterSearch, tol: float | None, trim: float
+) -> Solution:
+    """Find centres, settle them on all rows, and number them by size."""
+    coreset = Coreset(blocks, search.seed, search.pool)
+    if holds_sparse(blocks):
+        fit = _fit_sparse(coreset, k, search, tol, trim)
+    elif trim or not (trained := train(coreset, k, search, training_size(k, blocks.d))):
+        fit = _fit_coreset(coreset, k, search, tol, trim)
+    else:
+        fit = _settle(blocks, *trained, search.max_iter, tol)
+    return fit.by_size(blocks)
+
+
+def suits_minibatches(n: int, d: int, k: int) -> bool:
+    """Where they give the lower error, or the same sooner. n counts distinct rows."""
+    return k >= 2 and d >= 16 and n >= 8 * k and n >= 2048 and n * d >= 1 << 19
+
+
+def train(
+    coreset: Coreset, k: int, search: CenterSearch, size: int
+) -> tuple[Trained, Sample] | None:
+    """The best of ``n_init`` runs of mini-batches, unless the coreset search suits better."""
+    blocks = coreset.blocks
+    if not (search.relocate and search.greedy and suits_minibatches(blocks.extent.n, blocks.d, k)):
+        return None
+    sample = coreset.draw(size)
+    if not suits_minibatches(len(sample.weights) << 8 * (not sample.complete), blocks.d, k):
+        return None
+    runs = []
+    for restart in range(search.n_init):
+        if not (training := Training(sample, k, restart)).fits_frame():
+            return None
+        runs.append(training.run(blocks.extent.grid()))
+        runs = [min(runs, key=lambda run: run.error)]
+    return runs[0], sample
+
+
+def _settle(
+    blocks: Blocks, trained: Trained, sample: Sample, max_iter: int, tol: float | None
+) -> Solution:
+    """Make trained centres the means of all rows, if they are not, and label the rows."""
+    k, centers = len(trained.centers), stored(blocks, trained.centers)
+    if not sample.complete:
+        (moving := Resummed(blocks, k)).assign(centers)
+        means, masses = moving.sums.means()
+        means[masses <= 0] = centers[masses <= 0]
+        if moving.worst > (limit := FAR * moving.error / masses.sum()):
+            far, errors = farthest(blocks, moving.measure(), FAR_ROWS, limit, np.inf)
+            if (adopt(trained._replace(centers=means), far, errors) >= 0).any():
+                tol, max_iter = tol or 0, max_iter if tol is not None else min(max_iter, 2)
+        centers = stored(blocks, means)
+    return _finished(blocks, centers, 1, max_iter, tol)
+
+
+def _finished(
+    blocks: Blocks, centers: np.ndarray, steps: int, max_iter: int, tol: float | None
+) -> Solution:
+    """Label the rows. Iterations follow only if ``tol`` asks, or to fill an empty cluster."""
+    if tol is None:
+        (final := Resummed(blocks, len(centers), moving=False)).assign(centers)
+        if (fit := _solution(blocks, final, centers, steps)).masses.all():
+            return fit
+        max_iter = min(max_iter, 3)
+    return fit_from(blocks, assignment_for(blocks, len(centers), 0), centers, max_iter, tol)
+
+
+def _fit_sparse(
+    coreset: Coreset, k: int, search: CenterSearch, tol: float | None, trim: float
+) -> Solution:
+    blocks, sample = coreset.blocks, coreset.draw(coreset.blocks.extent.n)
+    assert isinstance(blocks, InMemory)
+    labels, sweeps = search_sparse(sample, k, search)
+    centers = sparse_means(blocks, sample, labels, min(k, len(labels)))
+    if trim:
+        return fit_from(
+            blocks, assignment_for(blocks, len(centers), trim), centers, search.max_iter, tol
+        )
+    return _finished(blocks, centers, sweeps, search.max_iter, tol)
+
+
+def stored(blocks: Blocks, centers: np.ndarray) -> np.ndarray:
+    """Float64 centres as the model will hold them."""
+    centers = as_rows(np.ascontiguousarray(centers, np.float64), blocks.spherical).X
+    return centers.astype(np.float32).astype(np.float64) if blocks.single else centers
+
+
+def _fit_coreset(
+    coreset: Coreset, k: int, search: CenterSearch, tol: float | None, trim: float
 ) -> Solution:
     """Search a sample for centres, then iterate on all rows."""
-    coreset, size = Coreset(data.rows, search.seed, data.pool), coreset_size(k, data.rows.d)
+    blocks = coreset.blocks
+    size = coreset_size(k, blocks.d)
 
-    def start_from(importance: np.ndarray | None) -> tuple[np.ndarray, float]:
-        sample = coreset.draw(size, importance)
-        found = trimmed_centers(search, sample, k, trim) if trim else search.best(sample, k)
+    def start_from(sample: Sample) -> tuple[np.ndarray, float]:
+        rows = sample.rows()
+        found = trimmed_centers(search, rows, k, trim) if trim else search.best(rows, k)
         # Spare centres start empty, and take rows that the sample lacks if there are any.
-        start = found[np.arange(k) % len(found)].astype(data.rows.X.dtype).astype(np.float64)
-        return start, 0.0 if len(coreset.index) <= size else stopping_variance(sample, start)
+        start = stored(blocks, found[np.arange(k) % len(found)])
+        return start, 0.0 if sample.complete else stopping_variance(rows, start)
 
-    start, variance = start_from(None)
-    partition = data.partition(k)
-    if len(coreset.index) > size and not trim:
-        partition.assign(start)
-        importance = missed_importance(data.rows, partition, start, size, data.pool)
-        if importance is not None:
-            start, variance = start_from(importance)
-    fit = fit_from(data, start, search.max_iter, tol, trim, partition, variance)
-    return _renumbered(fit, data)
+    start, variance = start_from(sample := coreset.draw(size))
+    assignment = assignment_for(blocks, k, trim)
+    if not sample.complete and not trim:
+        assignment.assign(start)
+        if (importance := _missed(blocks, assignment, start, size)) is not None:
+            start, variance = start_from(coreset.draw(size, importance))
+    return fit_from(blocks, assignment, start, search.max_iter, tol, variance)
 
 
 def stopping_variance(sample: Rows, centers: np.ndarray) -> float:
@@ -91,11 +215,39 @@ def stopping_variance(sample: Rows, centers: np.ndarray) -> float:
     return min(total_error(sample, mean, zeros), len(centers) * within) / mass[0] / sample.d
 
 
-def _renumbered(fit: Solution, data: InMemory) -> Solution:
-    assert fit.labels is not None
-    ordered, order = fit.by_size()
-    if fit.tied or len(order) < len(fit.centers):
-        labels = nearest(data.rows.X, ordered.centers, data.pool)
-        labels[fit.labels < 0] = -1
-        return ordered._replace(labels=labels)
-    return ordered._replace(labels=renumbered(fit.labels, order))
+def _missed(
+    blocks: Blocks, assignment: Assignment, centers: np.ndarray, size: int
+) -> Importance | None:
+    """Each row's importance for a second sample, if the first passed over rows that matter.
+
+    Those are rows with more error than a whole sampled row stands for, such as a small, far
+    group. ``assignment`` is assigned to ``centers``, which were found on the first sample.
+    """
+    measure, masses = measure_of(assignment, centers), assignment.masses()
+    if isinstance(assignment, Resummed):
+        total, worst = assignment.error, assignment.worst
+    else:
+        total, worst = blocks.fold(partial(_error_past, measure, 0), add), np.inf
+    limit = total / masses.sum() * max(blocks.extent.n / size, 20)
+    missed = worst > limit and blocks.fold(partial(_error_past, measure, limit), add)
+    if not missed > 0.02 * total / len(centers):
+        return None
+    shares = 1 / (len(centers) * np.maximum(masses, 1e-300))
+    return partial(_importance, measure, float(_coarse(total)), shares)
+
+
+def _error_past(measure: Measure, limit: float, rows: Rows, pool: BlockPool) -> float:
+    errors = measure(rows, pool)[1]
+    return weighted_sum(errors * (errors > limit) if limit else errors, rows.weights)
+
+
+def _importance(
+    measure: Measure, total: float, shares: np.ndarray, rows: Rows, pool: BlockPool
+) -> np.ndarray:
+    labels, errors = measure(rows, pool)
+    return _coarse(errors / total + shares[labels])
+
+
+def _coarse(values: np.ndarray | float) -> np.ndarray:
+    """Six significant bits, so that sums of these are exact in any order."""
+    return (np.asarray(values).view(np.int64) >> 47 << 47).view(np.float64)

@@ -1,7 +1,6 @@
-"""Finding good k-means centres, on a coreset: a weighted sample that stands for all rows.
+"""Finding good k-means centres on a coreset.
 
-The coreset lists distinct rows in the order of their hashes, with duplicates as weights. Every
-random choice is made on it, so the centres do not depend on the order of the rows, and the
+Every random choice is made on it, so the centres do not depend on the order of the rows, and the
 search takes the same time however many there are.
 """
 
@@ -12,6 +11,9 @@ from math import comb
 import numpy as np
 
 from partita import events
+from partita.engines.kmeans.blocks import InMemory
+from partita.engines.kmeans.coreset import Coreset
+from partita.engines.kmeans.passes import weighted_sum
 from partita.kernels import (
     BlockPool,
     Extent,
@@ -20,8 +22,6 @@ from partita.kernels import (
     Partition,
     Relocation,
     Rows,
-    hash_order,
-    importance_sample,
     seed_rows,
 )
 
@@ -31,30 +31,6 @@ SEEDING_ROWS, SEEDING_ROWS_PER_CLUSTER = 4096, 8
 MOST_PATIENCE = 30
 # Cycles to spend on moving single rows, which only pays where clusters have few.
 EXCHANGE_WORK = 3_000_000
-
-
-class Coreset:
-    """Groups equal rows once, and then draws weighted samples of the groups."""
-
-    def __init__(self, rows: Rows, seed: int, pool: BlockPool) -> None:
-        order, repeated = hash_order(rows.hashes(seed, pool))
-        self.X = rows.X
-        self.index = order
-        self.weights = np.ones(rows.n) if rows.weights is None else rows.weights[order]
-        if repeated.any():
-            starts = np.concatenate(([True], ~repeated)).nonzero()[0]
-            self.index, self.weights = order[starts], np.add.reduceat(self.weights, starts)
-        if rows.weights is not None:
-            counted = self.weights > 0
-            self.index, self.weights = self.index[counted], self.weights[counted]
-
-    def draw(self, size: int, importance: np.ndarray | None = None) -> Rows:
-        """About ``size`` groups, drawn by weight times importance and weighted to stand for all."""
-        if len(self.index) <= size:
-            return Rows(self.X[self.index], self.weights)
-        chances = self.weights if importance is None else self.weights * importance[self.index]
-        drawn, chances = importance_sample(chances, size)
-        return Rows(self.X[self.index[drawn]], self.weights[drawn] / chances)
 
 
 @dataclass(frozen=True)
@@ -93,7 +69,11 @@ class CenterSearch:
     def distinct(self, X: np.ndarray | Rows, size: int | None = None) -> Rows:
         """The distinct rows in the order of their hashes, with their counts as weights."""
         rows = X if isinstance(X, Rows) else Rows(X)
-        return Coreset(rows, self.seed, self.pool).draw(size or rows.n)
+        return (
+            Coreset(InMemory(rows, False, self.pool), self.seed, self.pool)
+            .draw(size or rows.n)
+            .rows()
+        )
 
     def seeds(self, sample: Rows, k: int, seed: int) -> np.ndarray:
         assert sample.weights is not None
@@ -136,36 +116,7 @@ class CenterSearch:
             centers = relocation.split_neediest()
 
 
-def coreset_size(k: int, d: int) -> int:
-    """1,024 rows a cluster within 16,384 rows and 2M cells; at least 32 a cluster, and 2,048."""
-    return max(min(1024 * k, 16_384, (1 << 21) // d), 32 * k, 2048)
-
-
 def total_error(
     rows: Rows, centers: np.ndarray, labels: np.ndarray | None, pool: BlockPool | None = None
 ) -> float:
     return weighted_sum(rows.errors(centers, labels, pool), rows.weights)
-
-
-def weighted_sum(values: np.ndarray, weights: np.ndarray | None) -> float:
-    return float((values if weights is None else values * weights).sum())
-
-
-def missed_importance(
-    rows: Rows, partition: Partition, centers: np.ndarray, size: int, pool: BlockPool
-) -> np.ndarray | None:
-    """Each row's importance for a second sample, if the first passed over rows that matter.
-
-    Those are rows with more error than a whole sampled row stands for, such as a small, far
-    group. ``partition`` is assigned to ``centers``, which were found on the first sample.
-    """
-    labels = partition.labels
-    errors = rows.errors(centers, labels, pool)
-    masses = partition.sums.means()[1]
-    total = weighted_sum(errors, rows.weights)
-    mean = total / masses.sum()
-    far = errors > mean * max(rows.n / size, 20)
-    missed = weighted_sum(errors[far], None if rows.weights is None else rows.weights[far])
-    if not missed > 0.02 * total / len(centers):
-        return None
-    return errors / total + 1 / (len(centers) * np.maximum(masses, 1e-300)[labels])

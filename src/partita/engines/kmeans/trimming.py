@@ -4,20 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from partita.engines.kmeans.search import CenterSearch, weighted_sum
+from partita.engines.kmeans.passes import reach_of, weighted_sum
+from partita.engines.kmeans.search import CenterSearch
 from partita.kernels import Assignment, BlockPool, Extent, Lloyd, Partition, Rows, Sums, nearest
 
 ROUNDS = 3  # of searching without the rows that the last round trimmed
-
-
-def reach_of(errors: np.ndarray, weights: np.ndarray | None, share: float) -> float:
-    """The least squared distance that leaves at most ``share`` of the weight beyond it."""
-    if weights is None:
-        kept = len(errors) - int(share * len(errors) + 1e-9) - 1
-        return float(np.partition(errors, kept)[kept])
-    order = errors.argsort()[::-1]
-    beyond = weights[order].cumsum()
-    return float(errors[order[beyond.searchsorted(share * beyond[-1] * (1 + 1e-12), "right")]])
 
 
 class Trimmed(Assignment):
@@ -30,7 +21,7 @@ class Trimmed(Assignment):
 
     def assign(self, centers: np.ndarray) -> None:
         self.partition.assign(centers)
-        labels = self.partition.labels
+        labels, self.tied = self.partition.labels, self.partition.tied
         errors = self.rows.errors(centers, labels, self.pool)
         self.reach = reach_of(errors, self.rows.weights, self.share)
         self.far = errors > self.reach
