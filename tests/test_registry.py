@@ -121,7 +121,7 @@ def test_what_a_plugin_prints_or_keeps_does_not_spoil_the_json(cli, plugin, tabl
     file = plugin("chatty", body + FIT.format("print('fitting') or X[:, 0] > 0"))
     outcome = cli("cluster", table, "--plugin", file, "-a", "chatty", "-k", 2, "--json")
     assert outcome.json["scores"]["loss"] is None
-    assert outcome.err.split() == ["loading", "fitting"]
+    assert outcome.err.split()[:2] == ["loading", "fitting"]
 
 
 def test_one_failure_is_a_row_of_compare(cli, plugin, penguins):

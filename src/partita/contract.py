@@ -104,6 +104,12 @@ class Renumbers(Protocol):
 
 
 @runtime_checkable
+class Enlarges(Protocol):
+    def enlarge(self, data: Any, least: float) -> object:
+        """Move the borders until each cluster has so many of a ``Dataset``'s rows, by weight."""
+
+
+@runtime_checkable
 class Delegates(Protocol):
     #: The fitted estimator that this one settled on, which takes its place from then on.
     chosen_: Any

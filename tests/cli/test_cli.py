@@ -133,7 +133,7 @@ def test_na_can_be_a_real_value(cli, write):
         ("cluster t.csv --colour", "--colour"),
         ("cluster t.csv --plugin nowhere.py", "does not exist"),
         ("predict t.csv t.csv --out o.csv", "not a partita model"),
-        ("predict m.json t.csv", "--out"),
+        ("predict m.json t.csv --confidence", "--out"),
         ("explain t.csv", "--labels"),
         ("clusters t.csv", "clusters"),
     ],

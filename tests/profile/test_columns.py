@@ -13,5 +13,5 @@ def test_statistics_by_hand():
     assert number.missing.tolist() == [0, 1, 0]
     assert number.percentiles[:2, 3].tolist() == [2, 4.5]
     assert number.shift[0] == pytest.approx((1 - 5) / 6)
-    np.testing.assert_allclose(category.shares([0, 1]), [[2 / 3, 1 / 3], [0, 1]])
+    np.testing.assert_allclose(category.table[:2], [[2 / 3, 1 / 3], [0, 1]])
     assert category.association[0] == pytest.approx((5 / 3 + 2 - 13 / 5) / (5 - 13 / 5))

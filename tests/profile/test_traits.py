@@ -31,3 +31,11 @@ def test_typical_dates_and_gaps():
         ["day is early (median 2021-03-11)", "x is missing (100%)"],
         ["day is late (median 2021-04-01)"],
     ]
+
+
+def test_a_scale_is_told_by_its_end():
+    answers = ["never", "rarely"] * 20 + ["sometimes", "often", "always", "often"] * 10
+    assert typical(as_table({"shops": answers}), np.arange(80) // 40) == [
+        ["shops ≤ rarely (100%)"],
+        ["shops ≥ sometimes (100%)"],
+    ]

@@ -1,13 +1,13 @@
-import base64
 import json
 import os
 import re
 import shutil
 import subprocess
+import sys
+from collections import Counter
 from html import unescape
 from html.parser import HTMLParser
 from pathlib import Path
-from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 
 import partita
 from partita import InputError, report
-from partita.report import wording
+from partita.report import charts, wording
 from partita.report.projection import projection
 from partita.testing import example_table
 
@@ -25,30 +25,25 @@ HOSTILE = "<script>alert(1)</script>$\\frac{$"
 class Page(HTMLParser):
     def __init__(self, html):
         super().__init__()
-        self.tags, self.addresses, self.text = set(), [], ""
+        self.tags, self.addresses, self.text = Counter(), [], ""
         self.feed(html)
 
     def handle_starttag(self, tag, attributes):
-        self.tags.add(tag)
+        self.tags[tag] += 1
         self.addresses += [value for name, value in attributes if name in ("src", "href")]
 
     def handle_data(self, data):
         self.text += data
-
-    @property
-    def images(self):
-        return [base64.b64decode(address.partition(",")[2]).decode() for address in self.addresses]
 
 
 def test_the_report_is_self_contained_and_leaks_no_path(cli, penguins, tmp_path):
     result = partita.cluster(penguins, "som", ignore=["year"])
     html = report.html(result)
     page = Page(html)
-    assert all(address.startswith("data:") for address in page.addresses)
-    assert len(page.addresses) == 3 + len(result.table.used)
+    assert (page.addresses, page.tags["svg"]) == ([], 3)
     for expected in ("U-matrix", "Choice of k", "partita.cluster('penguins.csv', algorithm='som'"):
         assert expected in page.text
-    assert str(penguins.parent) not in html + "".join(page.images)
+    assert str(penguins.parent) not in html
     shutil.copy(penguins, "my table.csv")
     cli("cluster", "my table.csv", "-k", 2, "--report", "r.html")
     html = Path("r.html").read_text(encoding="utf-8")
@@ -68,13 +63,14 @@ def test_users_text_stays_text():
         assert "x" not in page.addresses
         assert HOSTILE in page.text
         assert "\x1b" not in page.text
-    drawn = "".join("".join(ElementTree.fromstring(svg).itertext()) for svg in whole.images)
-    assert all(text in drawn for text in ("<script>alert", "_b\\x1b", "東京"))
+    assert all(text in whole.text for text in ("<script>alert", "_b\\x1b", "東京"))
 
 
 def test_values_at_the_ends_of_their_range_are_drawn():
     table = {"x": [1.7e308, -1.7e308, 0.5, 5], "day": ["0001-01-01", "9999-12-31"] * 2}
-    assert len(Page(report.html(partita.explain(table, [0, 0, 1, 1]))).images) == 3
+    html = report.html(partita.explain(table, [0, 0, 1, 1], profile=["x"]))
+    assert Page(html).tags["figure"] == 2
+    assert not re.search(r"\b(nan|inf)\b", html)
 
 
 def test_size_does_not_grow_with_the_rows():
@@ -95,12 +91,67 @@ def test_columns_that_differ_most_come_first():
     assert [column.name for column in ranked] == ["exact", "weak", "noise"]
 
 
-def test_the_map_shows_the_principal_components():
-    matrix = np.random.default_rng(0).normal(size=(300, 12)) * [9, 4, *[1] * 10]
-    points = projection(partita.cluster(matrix, "kmeans", 2, scale="none")).points
-    left, spreads, _ = np.linalg.svd(matrix - matrix.mean(axis=0), full_matrices=False)
-    drawn, exact = (np.sort(np.abs(each[:, :2]), axis=0) for each in (points, left * spreads))
-    np.testing.assert_allclose(drawn / drawn.max(), exact / exact.max(), atol=1e-4)
+@pytest.mark.parametrize("width", [12, 400])
+def test_the_map_separates_clusters_that_the_principal_components_hide(width):
+    rng, labels = np.random.default_rng(0), np.arange(900) % 3
+    X = rng.normal(size=(900, width)) + 5 * rng.normal(size=(900, 1)) * (np.arange(width) >= 2)
+    X[:, :2] += 8 * np.array([[0, 0], [1, 0], [0, 1]])[labels]
+    found = projection(partita.explain(X, labels))
+    means = np.array([found.points[found.codes == code].mean(axis=0) for code in range(3)])
+    nearest = np.linalg.norm(found.points[:, None] - means, axis=2).argmin(axis=1)
+    assert np.mean(nearest == found.codes) > 0.9
+    assert {"x1", "x2"} <= set(re.findall(r"x\d+", " ".join(found.axis_names)))
+
+
+def test_each_kind_of_column_gets_its_chart_and_noise_none():
+    rng, labels = np.random.default_rng(0), np.arange(600) % 2
+    table = {
+        "rating": rng.integers(1, 4, 600) + 2 * labels,
+        "spend": rng.lognormal(3 + 2 * labels, 1.2),
+        "height": rng.normal(160 + 15 * labels, 6),
+        "noise": rng.normal(size=600),
+    }
+    result = partita.explain(table, labels)
+    drawn = {c.column.name: charts.column_chart(c, [0, 1]) for c in charts.telling_columns(result)}
+    assert drawn.keys() == {"rating", "spend", "height"}
+    assert [name for name, _, _ in drawn["rating"].parts] == list("12345")
+    assert drawn["rating"].parts[0][2].tolist() == [np.mean(table["rating"][::2] == 1), 0]
+    assert np.diff(drawn["spend"].axis.place(np.array([10, 100, 1000])), 2) == pytest.approx(
+        0, abs=0.01
+    )
+    assert drawn["height"].axis.knee is None
+    for name in table:
+        assert report.plot_column(result, name, Figure().add_subplot()).get_xticklabels()
+
+
+def test_the_report_leads_with_the_verdict_and_a_small_map_names_its_rows():
+    rng = np.random.default_rng(0)
+    towns = [f"Town {letter}{i}" for i, letter in enumerate("abcdefghij" * 6)]
+    X = rng.normal(size=(3, 60)) + 9 * np.eye(3)[np.arange(60) % 3].T
+    html = report.html(partita.cluster({"town": towns, "a": X[0], "b": X[1], "c": X[2]}))
+    heads = ["Verdict", "The clusters<", "How they nest", ">Profile<", "Map of the rows"]
+    assert sorted(heads, key=html.index) == heads
+    named = re.findall(r'<text class="name"[^>]*>([^<]*)', html)
+    assert len(set(named) & set(towns)) == len(named) > 40
+
+
+def test_the_report_does_not_load_matplotlib(penguins):
+    code = "import sys, partita; partita.report.html(partita.cluster(sys.argv[1], 'som'));"
+    command = [sys.executable, "-c", code + "sys.exit('matplotlib' in sys.modules)", penguins]
+    assert subprocess.run(command).returncode == 0
+
+
+def test_the_terminal_view_of_a_wide_survey_is_short():
+    rng = np.random.default_rng(0)
+    items = (
+        rng.integers(1, 4, (118, 600)) + 2 * rng.integers(2, size=(118, 3))[:, np.arange(600) % 3]
+    )
+    table = {f"{'q' if i < 35 else 'other'}{i}": item for i, item in enumerate(items)}
+    lines = str(partita.cluster(table, columns="q*")).splitlines()
+    assert len(lines) < 45
+    assert [line for line in lines if "other" in line] == [
+        "Left out    other35, other36, other37, other38, and 79 more: not among the columns chosen"
+    ]
 
 
 def test_plots_draw_on_the_axes_given():
@@ -147,7 +198,7 @@ PROBE = """<iframe src="report.html" style="width:375px;height:800px;border:0" o
 const page = this.contentDocument;
 document.title = JSON.stringify({
   cards: page.querySelectorAll('.card').length,
-  drawn: [...page.images].map(image => image.naturalWidth > 0),
+  drawn: [...page.querySelectorAll('svg, .bars')].every(each => each.clientHeight > 100),
   overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
 })"></iframe>"""
 
@@ -166,4 +217,4 @@ def test_the_report_opens_in_chromium_at_phone_width(penguins, tmp_path):
     command = [browser, *options, "--dump-dom", (tmp_path / "probe.html").as_uri()]
     dom = subprocess.run(command, capture_output=True, text=True, timeout=60).stdout
     seen = json.loads(unescape(re.search("<title>(.*)</title>", dom)[1]))
-    assert seen == {"cards": 26, "drawn": [True] * 9, "overflow": 0}
+    assert seen == {"cards": 26, "drawn": True, "overflow": 0}

@@ -5,8 +5,10 @@ from typing import Any, Self
 import numpy as np
 
 from partita.algorithms.base.tables import GroupEstimator
-from partita.engines.codebook import renumbered, warn_if_fewer
+from partita.engines.codebook import by_size, renumbered, warn_if_fewer
 from partita.engines.mixture import Groups, MixtureModel
+from partita.engines.mixture.groups import ENLARGED
+from partita.engines.sizes import sizes_of
 from partita.table import Dataset, Layout, Table
 
 
@@ -68,7 +70,7 @@ class Mixture(GroupEstimator):
         self.layout_ = data.layout.listing(self.model_.columns.names)
         self.verdict_, self.k_choice_ = groups.verdict, groups.choice
         self.labels_ = self._labels(data)
-        sizes = np.bincount(self.labels_ + 1, minlength=self.model_.k + 1)[1:]
+        sizes = sizes_of(self.labels_, None, self.model_.k)
         order = np.lexsort((*self.model_.components.means[::-1].round(6), -sizes))
         self.renumber(order)
         self.n_clusters_ = max(int(np.count_nonzero(sizes)), 1)
@@ -84,6 +86,12 @@ class Mixture(GroupEstimator):
         """Rows x clusters: the chance that each row belongs to each."""
         table = self._read_new(X)
         return self.model_.probabilities(table, self.n_threads)
+
+    def enlarge(self, data: Dataset, least: float) -> None:
+        self.model_ = self.model_.enlarged(data, least)
+        self.labels_, self.verdict_ = self._labels(data), ENLARGED
+        self.renumber(by_size(sizes_of(self.labels_, data.weights, self.n_clusters_)))
+        vars(self).pop("scores_", None)
 
     def renumber(self, order: np.ndarray) -> None:
         self.model_, self.labels_ = self.model_.reordered(order), renumbered(self.labels_, order)

@@ -1,13 +1,14 @@
 """The commands. Each imports what it needs as it runs, which keeps --help quick."""
 
 import shlex
+import sys
 from typing import Any
 
 import click
 
 from partita import __version__, registry
 from partita.cli import options
-from partita.cli.streams import show, show_json, watching
+from partita.cli.streams import rendered, show, show_json, watching
 
 _DIALECTS = ["standard", "sqlite", "duckdb", "postgres", "mysql", "spark", "bigquery", "sqlserver"]
 
@@ -39,28 +40,27 @@ def partita() -> None:
 
 def _check_paths(inputs: list[str | None], out: str | None, *outputs: str | None) -> None:
     """Find out before any long work whether the outputs can be written."""
-    from partita.table.write.paths import check_outputs
+    from partita.table.write.paths import check_outputs, output_format
 
     check_outputs([out, *outputs], [*inputs, *click.get_current_context().meta["plugins"]])
     if out is not None:
-        from partita.table.write.labelled import output_format
-
         output_format(out)
 
 
 def _finish(result: Any, as_json: bool, report: str | None) -> None:
     """Work out what is to be shown, write the report, and print."""
+    terminal = sys.stdout.isatty()
     with watching():
-        document = result.to_json(rows=False)
+        shown: Any = result.to_json(rows=False) if as_json else rendered(result, terminal)
         if report is not None:
             from partita.report import write_html
 
             command = shlex.join(["partita", *click.get_current_context().obj])
             write_html(result, report, command=command)
     if as_json:
-        show_json(document, result.per_row)
+        show_json(shown, result.per_row)
     else:
-        show(result)
+        print(shown, flush=True)
 
 
 @partita.command()
@@ -76,10 +76,14 @@ def _finish(result: Any, as_json: bool, report: str | None) -> None:
 @options.k
 @options.settings
 @options.columns
+@options.profile
+@options.names
+@options.min_size
 @options.seed
 @click.option("--trace", is_flag=True, help="Print the algorithm's steps, for small inputs.")
 @options.as_json
 @options.out
+@options.confidence
 @click.option("--model", metavar="FILE", help="Save the model, for 'partita predict'.")
 @options.report
 @options.plugin
@@ -89,6 +93,9 @@ def cluster(
     algorithm: str,
     k: int | str,
     settings: dict[str, Any],
+    names: list[str] | None,
+    min_size: float | None,
+    confidence: bool,
     seed: int,
     trace: bool,
     as_json: bool,
@@ -104,16 +111,22 @@ def cluster(
     from partita.engines.recipe import Recipe
     from partita.pipeline.fitting import Job
     from partita.pipeline.input import Input
+    from partita.table.write.output import check_capacity
 
+    if confidence and out is None and not as_json:
+        raise click.UsageError("--confidence adds a column to the file that --out names")
     _check_paths([file, reading["schema"]], out, model, report)
     options.warn_of_failed_plugins(algorithm)
-    job = Job(Recipe.of((algorithm, settings)), k, seed)
+    job = Job(Recipe.of((algorithm, settings)), k, seed, min_size, names)
     with watching(trace, as_json):
-        result = job.run(Input(file, **reading))
+        data = Input(file, **reading)
+        if out is not None:
+            check_capacity(out, data.n_rows, len(data.table.columns))
+        result = job.run(data)
+        if out is not None:
+            result.write(out, confidence=confidence)
         if model is not None:
             result.save(model)
-        if out is not None:
-            result.write(out)
     _finish(result, as_json, report)
 
 
@@ -121,32 +134,35 @@ def cluster(
 @click.argument("model")
 @options.file
 @options.out
+@options.confidence
 @options.as_json
 @options.plugin
 @options.reading
-def predict(model: str, file: str, out: str | None, as_json: bool, **reading: Any) -> None:
-    """Label the rows of a table with a saved model.
+def predict(
+    model: str, file: str, out: str | None, confidence: bool, as_json: bool, **reading: Any
+) -> None:
+    """Label the rows of a table with a saved model, and show each cluster's share then and now.
 
     Columns are matched by name. Warnings count the rows that differ from what the fit saw.
     """
     from partita.pipeline import load
-    from partita.table import open_source
 
-    if out is None and not as_json:
-        raise click.UsageError("say where the labels go: --out FILE or --json")
+    if confidence and out is None and not as_json:
+        raise click.UsageError("say where the confidence goes: --out FILE or --json")
     _check_paths([model, file], out)
     options.warn_of_failed_plugins()
     with watching():
         fitted = load(model, n_threads=reading["n_threads"])
-        source = open_source(file, **reading)
-        labels = fitted.label(source)
+        found = fitted.label(file, confidence, **reading)
         if out is not None:
-            source.write_labelled(out, labels)
+            found.write(out)
     if as_json:
-        document = {"algorithm": fitted.algorithm, "k": fitted.k, "rows": len(labels)}
-        show_json(document, {"labels": labels})
+        show_json(found.to_json(), found.per_row)
     else:
-        show(f"Labelled {len(labels):,} row{'s' * (len(labels) != 1)} in {out}")
+        where = f" in {out}" if out else ""
+        show(f"Labelled {len(found.labels):,} row{'s' * (len(found.labels) != 1)}{where}")
+        print()
+        show(found)
 
 
 @partita.command()
@@ -171,6 +187,7 @@ def sql(model: str, dialect: str) -> None:
 @options.file
 @click.option("--labels", required=True, metavar="COL", help="The column to explain.")
 @options.columns
+@options.profile
 @options.as_json
 @options.report
 @options.plugin
@@ -228,8 +245,9 @@ def compare(file: str, as_json: bool, settings: dict[str, Any], **arguments: Any
 @options.seed
 @options.as_json
 @options.out
+@options.confidence
 @options.reading
-def combine(file: str, as_json: bool, out: str | None, **arguments: Any) -> None:
+def combine(file: str, as_json: bool, out: str | None, confidence: bool, **arguments: Any) -> None:
     """Merge several labellings into one.
 
     Each column of FILE is a labelling, with any names for its labels. A missing cell or -1 is
@@ -241,12 +259,13 @@ def combine(file: str, as_json: bool, out: str | None, **arguments: Any) -> None
     with watching():
         result = combine_columns(file, **arguments)
         if out is not None:
-            result.write(out)
+            result.write(out, confidence=confidence)
     _finish(result, as_json, None)
 
 
 @partita.command()
 @options.file
+@options.chosen
 @options.ignore
 @options.schema
 @click.option("--write-schema", metavar="FILE", help="Write what was understood, to edit.")

@@ -1,6 +1,8 @@
 """The options that several commands share."""
 
+import csv
 import json
+import re
 import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout
@@ -29,6 +31,29 @@ def _parse_k(context: click.Context, parameter: click.Parameter, text: str) -> i
     if not (text.isdecimal() and len(text) < 19 and int(text) >= 1):
         raise click.BadParameter(f"{text!r} is neither a whole number from 1 nor 'auto'")
     return int(text)
+
+
+def _parse_names(
+    context: click.Context, parameter: click.Parameter, text: str | None
+) -> list[str] | None:
+    if text is None:
+        return None
+    try:
+        return next(csv.reader([text], skipinitialspace=True, strict=True))
+    except csv.Error:
+        raise click.BadParameter(
+            "give names with commas between them, and double quotes around one that has a comma"
+        ) from None
+
+
+def _parse_size(
+    context: click.Context, parameter: click.Parameter, text: str | None
+) -> float | None:
+    if text is None:
+        return None
+    if not re.fullmatch(r"\d{1,15}(\.\d+)?|\d\d?(\.\d+)?%", text):
+        raise click.BadParameter(f"{text!r} is neither a number of rows nor a share such as 5%")
+    return float(text[:-1]) / 100 if text.endswith("%") else float(text)
 
 
 def _parse_settings(
@@ -82,7 +107,36 @@ settings = click.option(
     help="A parameter of the algorithm, as JSON or else as text. Repeatable.",
 )
 ignore = click.option(
-    "--ignore", multiple=True, metavar="COL", help="Leave a column out. Repeatable."
+    "--ignore",
+    multiple=True,
+    metavar="PATTERN",
+    help="Leave out the columns that match. Repeatable.",
+)
+chosen = click.option(
+    "--columns",
+    multiple=True,
+    metavar="PATTERN",
+    callback=lambda context, parameter, texts: texts or None,
+    help="Use only the columns that match: a name, or a glob such as 'q*'. Repeatable.",
+)
+profile = click.option(
+    "--profile",
+    multiple=True,
+    metavar="PATTERN",
+    help="Keep columns out of the fit, and lead the profile with them. Repeatable.",
+)
+weight = click.option("--weight", metavar="COL", help="How many rows each row stands for.")
+names = click.option(
+    "--names", metavar="A,B,...", callback=_parse_names, help="A name for each cluster, in order."
+)
+min_size = click.option(
+    "--min-size",
+    metavar="N|P%",
+    callback=_parse_size,
+    help="The fewest rows in a cluster, or their least share.",
+)
+confidence = click.option(
+    "--confidence", is_flag=True, help="Add each row's confidence to the output."
 )
 truth = click.option(
     "--truth", metavar="COL", help="Leave a column out, and score the result against it."
@@ -97,7 +151,7 @@ scale = click.option(
     show_default=True,
     help="How numbers are made comparable.",
 )
-columns = _group(ignore, truth, schema, scale)
+columns = _group(chosen, ignore, weight, truth, schema, scale)
 seed = click.option(
     "--seed", type=click.IntRange(0, 2**32 - 1), default=0, metavar="N", help="The random seed."
 )
@@ -112,7 +166,9 @@ plugin = click.option(
     help="Run a Python file that registers algorithms or criteria. Repeatable.",
 )
 out = click.option(
-    "--out", metavar="FILE", help="Write the rows with a last column 'cluster', as CSV or Parquet."
+    "--out",
+    metavar="FILE",
+    help="Write the rows with their clusters, as CSV, Parquet or an xlsx workbook.",
 )
 
 

@@ -23,12 +23,15 @@ def complain(level: str, message: str) -> None:
 
 
 def show(view: Any) -> None:
-    """Print what ``report.text`` can lay out. Only on a terminal are lines wrapped."""
+    print(rendered(view, sys.stdout.isatty()), flush=True)
+
+
+def rendered(view: Any, terminal: bool) -> str:
+    """What ``report.text`` can lay out. Only on a terminal are lines wrapped."""
     from partita import report
 
-    terminal = sys.stdout.isatty()
     width = shutil.get_terminal_size().columns if terminal else None
-    print(report.text(view, width=width, styled=terminal), flush=True)
+    return report.text(view, width=width, styled=terminal)
 
 
 def show_json(document: Mapping[str, Any], per_row: Mapping[str, Any] | None = None) -> None:

@@ -59,7 +59,7 @@ def describe(table: Table, labels: np.ndarray, most_listed: int = MOST_LISTED) -
         return []
     table = Dataset.of(table)
     rows = table.sample(table.sample_size(k), labels)
-    sample, target = table.take(rows), np.where(labels[rows] < 0, k, labels[rows])
+    sample, target = table.drawn(rows), np.where(labels[rows] < 0, k, labels[rows])
     data = RankedTable(sample, table, most_listed)
     tree = imitate(data, target, np.arange(len(data.columns)), 2 * len(np.unique(target)) + 2)
     rules, predicted = phrase(tree, k + 1)
@@ -74,10 +74,10 @@ def describe(table: Table, labels: np.ndarray, most_listed: int = MOST_LISTED) -
     n_selectors = sum(len(complex_) for rule in shortened for complex_ in rule.alternatives)
     if len(table) > (size := max(_MEASURED_CELLS // (n_selectors + k), _MEASURED_ROWS)):
         rows = np.sort(table.sample(size, labels))
-        table, labels = table.take(rows), labels[rows]
+        table, labels = table.drawn(rows), labels[rows]
     matcher, layout = Matcher(table), Layout.of(table)
     return [
-        replace(_measured(rule, matcher, labels == label), layout=layout)
+        replace(_measured(rule, matcher, labels == label, table.weights), layout=layout)
         for label, rule in enumerate(shortened)
     ]
 
@@ -97,7 +97,7 @@ def contrast(table: Table, sides: np.ndarray) -> list[Description]:
 def _among_rows(test: Selector, table: Table) -> Selector:
     """The test without the categories that none of these rows has."""
     column = table.column(test.column)
-    if not isinstance(test, Values) or column.ordered or column.tree:
+    if not (isinstance(test, Values) and test.values) or column.ordered or column.tree:
         return test
     held = [column.categories[code] for code in np.unique(column.values[~column.missing])]
     values = tuple(name for name in test.values if name in held)
@@ -107,12 +107,15 @@ def _among_rows(test: Selector, table: Table) -> Selector:
     return Values(test.column, values, test.missing, "in", values, spellings)
 
 
-def _measured(rule: Rule, matcher: Matcher, members: np.ndarray) -> Description:
+def _measured(
+    rule: Rule, matcher: Matcher, members: np.ndarray, weights: np.ndarray | None = None
+) -> Description:
     covered = matcher.covered(rule.alternatives)
     hits, n_covered, size = (
-        int(np.count_nonzero(x)) for x in (covered & members, covered, members)
+        float(np.count_nonzero(x) if weights is None else weights[x].sum())
+        for x in (covered & members, covered, members)
     )
-    return Description(rule.alternatives, hits / max(n_covered, 1), hits / max(size, 1))
+    return Description(rule.alternatives, hits / (n_covered or 1), hits / (size or 1))
 
 
 def _shortened(rule: Rule, matcher: Matcher, members: np.ndarray) -> Rule:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from partita.checks import indices, numbers
-from partita.errors import warn
+from partita.errors import InputError, warn
 from partita.kernels import BlockPool, distances, group_means, nearest
 from partita.registry import MAX_LABEL
 
@@ -19,6 +19,8 @@ class Codebook:
 
     prototypes: np.ndarray
     labels: np.ndarray
+    #: What is added to the squared distance to each, to shift the borders.
+    offsets: np.ndarray | None = None
 
     @classmethod
     def of_means(cls, X: np.ndarray, labels: np.ndarray) -> "Codebook":
@@ -26,16 +28,25 @@ class Codebook:
         return cls(group_means(X, codes, len(names))[0], names)
 
     def predict(self, X: np.ndarray, threads: BlockPool | int | None) -> np.ndarray:
-        return self.labels[nearest(X, self.prototypes, threads)]
+        if self.offsets is None:
+            return self.labels[nearest(X, self.prototypes, threads)]
+        # An offset is a step in a further dimension, in which all rows lie at 0.
+        prototypes = np.column_stack([self.prototypes, np.sqrt(self.offsets)])
+        return self.labels[nearest(np.column_stack([X, np.zeros(len(X))]), prototypes, threads)]
 
     def to_json(self) -> dict[str, Any]:
-        return {"prototypes": self.prototypes.tolist(), "labels": self.labels.tolist()}
+        offsets = {} if self.offsets is None else {"offsets": self.offsets.tolist()}
+        return {"prototypes": self.prototypes.tolist(), "labels": self.labels.tolist(), **offsets}
 
     @classmethod
     def from_json(cls, value: dict[str, Any], width: int) -> "Codebook":
         prototypes = numbers("prototypes", value.get("prototypes"), (None, width))
         labels = indices("their labels", value.get("labels"), (len(prototypes),), -1, MAX_LABEL - 1)
-        return cls(prototypes, labels)
+        if value.get("offsets") is None:
+            return cls(prototypes, labels)
+        if (offsets := numbers("their offsets", value["offsets"], labels.shape)).min() < 0:
+            raise InputError("the prototypes' offsets must not be negative")
+        return cls(prototypes, labels, offsets)
 
 
 def two_nearest(

@@ -29,10 +29,15 @@ class Predictor:
     codebook: Codebook | None = None
 
     @classmethod
-    def fit(cls, recipe: Recipe, data: Dataset) -> "tuple[Predictor, np.ndarray]":
-        """The predictor, and the labels of the rows that it was fitted to."""
+    def fit(cls, recipe: Recipe, data: Dataset, **given: Any) -> "tuple[Predictor, np.ndarray]":
+        """The predictor, and the labels of the fitted rows. ``fit`` also gets ``given``."""
         algorithm, estimator = recipe.algorithm, recipe.build()
-        labels = algorithm.fit(estimator, input_for(algorithm, data))
+        if given:
+            with algorithm.blamed():
+                estimator.fit(input_for(algorithm, data), **given)
+            labels = algorithm.checked_labels(estimator.labels_, len(data))
+        else:
+            labels = algorithm.fit(estimator, input_for(algorithm, data))
         if isinstance(estimator, Delegates):
             recipe = Recipe.of(estimator := estimator.chosen_)
         return cls(recipe.algorithm.name, recipe, estimator), labels

@@ -4,5 +4,5 @@ from partita.pipeline.combination import combine_columns
 from partita.pipeline.comparison import Comparison, compare
 from partita.pipeline.explanation import explain
 from partita.pipeline.fitting import cluster
-from partita.pipeline.model import Model, load
+from partita.pipeline.model import Model, Prediction, load
 from partita.pipeline.result import Result

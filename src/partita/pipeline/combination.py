@@ -22,11 +22,10 @@ def combine_columns(
     """Merge the labellings in the columns of a table. ``truth`` is only scored against."""
     from partita.algorithms.consensus import Combiner
 
-    ignore = [name.strip() for name in ignore]
     data = Input(table, ignore=ignore, truth=truth, stream=False, labels=True, **options)
     members, columns = {}, list(data.table.columns)
     for at, column in enumerate(columns):
-        if column.name not in ignore and column.name != data.truth_name:
+        if column.name not in data.roles.ignored and column.name != data.truth_name:
             if all_differ(labels := data.labelling(column.name).labels):
                 columns[at] = replace(column, left_out="it gives each row a label of its own")
             else:

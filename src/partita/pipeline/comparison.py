@@ -60,6 +60,8 @@ def compare(
     scale: str = "robust",
     seed: int = 0,
     *,
+    columns: Iterable[str] | None = None,
+    weight: Any = None,
     progress: events.ProgressListener | None = None,
     **options: Any,
 ) -> Comparison:
@@ -70,6 +72,7 @@ def compare(
     goes to each algorithm that has it. One that fails has its error in its row.
     """
     reading, shared = split_options(options)
+    reading |= {"columns": columns, "weight": weight}
     check_k(k)
     recipes = _recipes(algorithms, shared)
     with events.listening(progress):
@@ -109,7 +112,7 @@ def _run(recipe: Recipe, data: Input, k: int | str, seed: int) -> Run:
         start = time.perf_counter()
         result = job.run(data)
         seconds = time.perf_counter() - start
-        scores = criterion_scores(data, result.codes) | truth_scores(data.truth, result.labels)
+        scores = criterion_scores(data, result.codes) | truth_scores(data, result.labels)
     except (InputError, PluginError) as error:
         return Run(name, error=str(error))
     except Exception as error:

@@ -40,13 +40,19 @@ def sql_of(model: Model, dialect: str) -> str:
 
 def _outcomes(model: Model, cells: Cells) -> list[str]:
     """What each of the predictor's labels becomes, and last what -1 does."""
+
+    def outcome(label: int) -> str:
+        if not model.names:
+            return str(label)
+        return "NULL" if label < 0 else cells.dialect.literal(model.names.get(label, str(label)))
+
     if (level := model.level) is None:
-        return [*map(str, range(_count(model))), "-1"]
-    outcomes = [str(label) for label in level.numbers]
+        return list(map(outcome, [*range(_count(model)), -1]))
+    outcomes = list(map(outcome, level.numbers.tolist()))
     for label, division, _ in reversed(level.divisions):
         second = outcomes.pop()
         outcomes[label] = argmin(cells, costs(division, cells), [outcomes[label], second])
-    return [*outcomes, *["-1"] * (1 + max(_count(model) - len(outcomes), 0))]
+    return [*outcomes, *[outcome(-1)] * (1 + max(_count(model) - len(outcomes), 0))]
 
 
 def _count(model: Model) -> int:
@@ -82,7 +88,10 @@ def _costs(model: Model, cells: Cells) -> tuple[list[str], Sequence[int], list[s
         )
     rows = Coordinates(model.encoder, cells)
     if codebook:
-        return rows.squared_distances(codebook.prototypes), codebook.labels.tolist(), []
+        terms = rows.squared_distances(codebook.prototypes)
+        if codebook.offsets is not None:
+            terms = [f"{t} + {number(x)}" for t, x in zip(terms, codebook.offsets, strict=True)]
+        return terms, codebook.labels.tolist(), []
     centers, reach = estimator.cluster_centers_.astype(float), estimator.squared_reach_
     if not estimator.compares_directions:
         terms, outside = rows.squared_distances(centers), []

@@ -26,14 +26,14 @@ def explain(
     ``labels`` is the name of a column, or one label of any type for each row. A missing label
     or -1 puts a row in no cluster. The other arguments are those of ``cluster``.
     """
-    columns = [labels] if isinstance(labels, str) else []
+    given_as = [labels] if isinstance(labels, str) else []
     with events.listening(progress):
         data = Input(
-            table, ignore=ignore, truth=truth, scale=scale, stream=False, labels=columns, **options
+            table, ignore=ignore, truth=truth, scale=scale, stream=False, labels=given_as, **options
         )
         data.table.usable()
         given = data.labelling(labels)
-        arguments = {"algorithm": "explain", "labels": columns[0] if columns else None}
+        arguments = {"algorithm": "explain", "labels": given_as[0] if given_as else None}
         result = Result(data, given.labels, arguments, names=given.names)
         if not result.k:
             raise InputError("there is nothing to explain: no row has a label")

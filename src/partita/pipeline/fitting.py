@@ -1,22 +1,28 @@
 """Fitting any registered algorithm to a table."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from partita import events, registry
-from partita.contract import ChoosesK, ComparesDirections, KChoice, Predicts, Refines, Renumbers
+from partita.contract import ComparesDirections, Predicts, Refines, Renumbers
 from partita.engines.codebook import by_size, renumbered
-from partita.engines.predictor import Predictor, input_for
+from partita.engines.predictor import input_for
 from partita.engines.recipe import Recipe
 from partita.errors import InputError, warn
 from partita.pipeline.input import Input, split_options
+from partita.pipeline.method import Fitted, Method
 from partita.pipeline.model import by_means, counted, without_blank
+from partita.pipeline.names import check_count, checked_names
 from partita.pipeline.outliers import OutlierWatch
-from partita.pipeline.result import Result, cluster_sizes
+from partita.pipeline.result import Result
+from partita.pipeline.shares import Sizes
+from partita.pipeline.sizes import checked_size, fit_at_least
+from partita.pipeline.stability import Refit
 from partita.table import Dataset
+from partita.table.outliers import Outliers
 
 
 def cluster(
@@ -28,6 +34,11 @@ def cluster(
     scale: str = "robust",
     seed: int = 0,
     *,
+    columns: Iterable[str] | None = None,
+    profile: Iterable[str] = (),
+    weight: Any = None,
+    names: Sequence[str] | None = None,
+    min_size: float | None = None,
     progress: events.ProgressListener | None = None,
     **params: Any,
 ) -> Result:
@@ -41,14 +52,24 @@ def cluster(
         A name that ``partita plugins`` lists, or any class that has ``fit`` and ``labels_``.
     k : int or "auto"
         The number of clusters.
-    ignore : names of columns
-        Kept out of the fit.
+    ignore : patterns
+        Columns to keep out of the fit. A pattern is a name, or else a shell-style glob.
     truth : name of a column, or one label for each row
         Kept out of the fit; the result is scored against it.
     scale : "robust", "standard" or "none"
         How numbers are made comparable. "robust" evens out skew and lets no single cell dominate.
     seed : int
         The same table and seed give the same result.
+    columns : patterns or None
+        The only columns to cluster on.
+    profile : patterns
+        Columns to keep out of the fit and to lead the profile with, such as an outcome.
+    weight : name of a column, or one number for each row
+        How many rows each row stands for. A whole weight equals that many copies.
+    names : texts
+        One for each cluster, from the largest; ``Result.rename`` gives them afterwards.
+    min_size : number
+        The fewest rows in a cluster, or their least weight; below 1, their least share.
     progress : callable
         Called as ``progress(stage, done, total)``; ``total`` is None where it is not known.
     **params
@@ -56,7 +77,11 @@ def cluster(
         ``header``, ``decimal``, ``dates``), ``n_threads``, and the algorithm's own parameters.
     """
     reading, params = split_options(params)
-    job = Job(Recipe.of(algorithm).having(**params), k, seed)
+    recipe = Recipe.of(algorithm).having(**params)
+    if min_size is not None and "min_size" in recipe.algorithm.parameters:  # a plugin's own
+        recipe, min_size = recipe.having(min_size=min_size), None
+    job = Job(recipe, k, seed, min_size, names)
+    reading |= {"columns": columns, "profile": profile, "weight": weight}
     with events.listening(progress):
         return job.run(Input(table, ignore=ignore, truth=truth, scale=scale, **reading))
 
@@ -70,19 +95,29 @@ def check_k(k: Any) -> None:
 class Job:
     """An algorithm and its parameters, checked before any data is read."""
 
-    def __init__(self, recipe: Recipe, k: int | str, seed: int) -> None:
+    def __init__(
+        self,
+        recipe: Recipe,
+        k: int | str,
+        seed: int,
+        min_size: float | None = None,
+        names: Sequence[str] | None = None,
+    ) -> None:
         check_k(k)
+        self.min_size = checked_size(min_size)
+        self.names = None if names is None else checked_names(names)
+        if self.names is not None and not isinstance(k, str):
+            check_count(self.names, k)
         if not isinstance(seed, int | np.integer) or seed < 0:
             raise InputError(f"the seed must be a whole number from 0, not {seed!r}")
         name, takes, given = recipe.algorithm.name, recipe.algorithm.parameters, recipe.parameters
         #: As the caller would have to give them to get this result again.
-        self.arguments = {"algorithm": name, "k": k, "seed": seed, **given}
+        self.arguments = {"algorithm": name, "k": k, "seed": seed, "min_size": min_size, **given}
         recipe = recipe.defaulting(n_clusters=k, random_state=seed)
         if k != "auto" and "n_clusters" not in takes:
             warn(f"{name!r} finds its own number of clusters, so k = {k} has no effect")
         elif k != "auto":
             recipe = recipe.having(n_clusters=k)
-        #: For an estimator that leaves the choice of k to us, how to search; else None.
         self.search: dict[str, Any] | None = None
         settings = dict(recipe.parameters)
         if (
@@ -105,37 +140,53 @@ class Job:
             recipe = recipe.defaulting(scale=data.scale)
         elif algorithm.takes == "table" and data.scale != "robust":
             warn(f"{algorithm.name!r} has no scale of its own, so only the scores use that one")
-        k = recipe.parameters.get("n_clusters")
-        if "n_clusters" in algorithm.parameters and isinstance(k, int) and k > data.n_rows:
-            raise InputError(f"cannot make {k:,} clusters of {data.n_rows:,} rows")
-        rows, blank = data.table, data.table.blank
-        if blank is not None:
-            rows = rows.take(np.flatnonzero(~blank))
-        elif algorithm.takes == "matrix":  # so that the result does not hold on to the matrix
-            rows = Dataset.encoded(rows, rows, data.n_threads)
-
-        choice = None
-        if self.search is not None:
-            from partita.engines.choose_k import choose_k
-
-            choice = choose_k(recipe, input_for(algorithm, rows), **self.search)
-            recipe = recipe.having(n_clusters=choice.k)
-        events.progress(f"fitting {algorithm.name}", 0)
-        predictor, labels = Predictor.fit(recipe, rows)
-        if choice is None and isinstance(predictor.estimator, ChoosesK):
-            choice = predictor.estimator.k_choice_
-        del rows
-        labels = data.table.spread(labels, -1)
+        method, least = Method(recipe, self.search), self._least(data)
+        if isinstance(method.k, int) and method.k > data.n_rows:
+            raise InputError(f"cannot make {method.k:,} clusters of {data.n_rows:,} rows")
+        fitted = fit_at_least(method, data.table, least)
+        share = least and least / _total(data.table.weights, len(data.table))
+        refit = Refit.of(method, fitted, share)
         if data.streamed:
-            return self._streamed(data, labels, predictor, choice)
-        return Result(data, labels, self.arguments, predictor, choice)
+            result = self._streamed(data, fitted, refit)
+        else:
+            labels = fitted.labels
+            if not data.table.is_copied:
+                self._renumber(fitted, Sizes.of(labels, data.weights, None), labels)
+            result = Result(
+                data, labels, self.arguments, fitted.predictor, fitted.choice, refit=refit
+            )
+        return result if self.names is None else result.rename(self.names)
 
-    def _streamed(
-        self, data: Input, sample_labels: np.ndarray, predictor: Predictor, choice: KChoice | None
-    ) -> Result:
+    def _least(self, data: Input) -> float | None:
+        """The least size in ``data.table``. A sample gets a margin of three standard errors."""
+        if self.min_size is None:
+            return None
+        total = _total(data.weights, data.n_rows)
+        least = self.min_size * total if self.min_size < 1 else self.min_size
+        if not data.streamed:
+            return least
+        share = least / total + 3 * (least / total / len(data.table)) ** 0.5
+        return share * _total(data.table.weights, len(data.table))
+
+    def _renumber(self, fitted: Fitted, sizes: Sizes, *labellings: np.ndarray) -> None:
+        """By falling size, where the fit saw only a sample. The labels change in place."""
+        predictor, estimator = fitted.predictor, fitted.predictor.estimator
+        numbered = self.recipe.parameters.get("n_clusters") and not predictor.codebook
+        if numbered and isinstance(estimator, Renumbers):
+            amounts = np.zeros(max(len(sizes.rows) - 1, fitted.labels.max() + 1))
+            amounts[: len(sizes.rows) - 1] = (sizes.weights or sizes.rows)[:-1]
+            with (predictor.recipe or self.recipe).algorithm.blamed():
+                estimator.renumber(order := by_size(amounts))
+            for labels in labellings:
+                for part in np.split(labels, range(1 << 20, len(labels), 1 << 20)):
+                    part[:] = renumbered(part, order)
+
+    def _streamed(self, data: Input, fitted: Fitted, refit: Refit) -> Result:
         """Carry a fit on the sample over to the whole file."""
+        predictor, sample_labels, choice = fitted
         algorithm, estimator = (predictor.recipe or self.recipe).algorithm, predictor.estimator
-        fitted_k, refines = sample_labels.max() + 1, isinstance(estimator, Refines)
+        # Passes over the file would know nothing of weights or of a least size.
+        refines = isinstance(estimator, Refines) and not (self.min_size or data.roles.weight)
         notes = [
             f"The file is large: a sample of {len(data.table):,} rows gave the "
             f"{'start of the fit' if refines else 'fit'}, the descriptions and the criteria."
@@ -143,7 +194,7 @@ class Job:
         if refines:
             with algorithm.blamed():
                 estimator.refine(lambda: (input_for(algorithm, block) for block in data.blocks()))
-        if not isinstance(estimator, Predicts):
+        if not (predictor.codebook or isinstance(estimator, Predicts)):
             predictor = by_means(predictor, data.table, sample_labels)
             notes.append(f"{algorithm.name!r} cannot predict: rows went to the nearest mean.")
         labels, start = np.empty(data.n_rows, np.int32), 0
@@ -154,14 +205,18 @@ class Job:
             start += len(block)
         sample = Dataset.encoded(data.table, data.table, data.n_threads)
         sample_labels = without_blank(predictor.labels(sample), data.table.blank)
-        if isinstance(estimator, Renumbers) and self.recipe.parameters.get("n_clusters"):
-            sizes = np.zeros(max(labels.max() + 1, fitted_k))
-            found = cluster_sizes(labels)
-            sizes[list(found)] = list(found.values())
-            with algorithm.blamed():
-                estimator.renumber(order := by_size(sizes))
-            for part in (sample_labels, *np.split(labels, range(1 << 20, len(labels), 1 << 20))):
-                part[:] = renumbered(part, order)
-        result = Result(data, labels, self.arguments, predictor, choice, sample_labels, notes=notes)
-        result.outliers = watch.found
+        sizes = Sizes.of(labels, data.weights, None)
+        self._renumber(fitted._replace(predictor=predictor), sizes, sample_labels, labels)
+        if (least := self.min_size) and least >= 1 and min(sizes.by_label.values()) < least:
+            raise InputError(
+                "a cluster is smaller in the file than in its sample; raise --min-size"
+            )
+        result = Result(
+            data, labels, self.arguments, predictor, choice, sample_labels, notes=notes, refit=refit
+        )
+        result.all_outliers = Outliers(watch.found, watch.n_rows)
         return result
+
+
+def _total(weights: np.ndarray | None, n_rows: int) -> float:
+    return n_rows if weights is None else float(weights.sum())

@@ -2,7 +2,8 @@
 
 import math
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from copy import copy
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
@@ -13,7 +14,10 @@ import numpy as np
 from partita.checks import choice
 from partita.errors import InputError
 from partita.metrics import directions
-from partita.table import SCALES, Column, Dataset, Layout, ReadOptions, Source, open_source
+from partita.table import SCALES, Column, Dataset, Layout, ReadOptions, Source, Table, open_source
+from partita.table.columns import USED_KINDS
+from partita.table.raw import options_of, texts_at
+from partita.table.roles import Roles, identifiers, row_weights, weights_in
 from partita.table.write.paths import check_outputs
 
 READ_OPTIONS = frozenset(each.name for each in fields(ReadOptions))
@@ -65,6 +69,9 @@ class Input:
         truth: Any = None,
         scale: str = "robust",
         stream: bool = True,
+        columns: Iterable[str] | None = None,
+        profile: Iterable[str] = (),
+        weight: Any = None,
         **options: Any,
     ) -> None:
         choice("scale", scale, SCALES)
@@ -72,19 +79,73 @@ class Input:
         if isinstance(truth, str) and options.get("labels") is not True:
             options["labels"] = [*options.get("labels", ()), truth]
         self.source: Source = open_source(data, **options)
-        self.streamed: bool = stream and self.source.is_large
-        table = self.source.sample() if self.streamed else self.source.read()
+        by_name = weight is None or isinstance(weight, str)
+        chosen = columns, profile, weight if by_name else None
+        self.roles = Roles.of(self.source.names, options_of(self.source), *chosen)
+        self.streamed: bool = stream and by_name and self.source.is_large
+        table = self.roles.applied(self.source.sample() if self.streamed else self.source.read())
         self.n_threads: int | None = options.get("n_threads")
         self.table = Dataset.of(table, scale, n_threads=self.n_threads)
+        if weight is not None:
+            self.table = replace(self.table, weights=self._weights(weight))
         self.n_rows: int = self.source.n_rows or 0
         self.layout = Layout.of(self.table)
         self.scale, self.options = scale, options
+        #: The choices of columns as they were given.
+        self.choices = dict(zip(("columns", "profile", "weight"), chosen, strict=True))
+        self._is_typed = isinstance(data, Table)
         #: The file's name without its folder, which is nobody else's business.
         path = self.source.path
         self.name = "standard input" if path == "-" else path and os.path.basename(path)
         self.truth = None if truth is None else self.labelling(truth).labels
         if self.truth is not None and self.truth.max() < 0:
             raise InputError("the true labels are all missing")
+
+    def _weights(self, weight: Any) -> np.ndarray:
+        if self.roles.weight:
+            weights = weights_in(self.table, self.roles.weight, None if self.streamed else 0)
+        else:
+            values = np.asarray(weight)
+            if values.shape != (len(self.table),) or values.dtype.kind not in "biuf":
+                raise InputError(
+                    f"weight must be a column's name or {len(self.table):,} numbers, one a row"
+                )
+            weights = row_weights(values, "the weights")
+        if not weights.any():
+            raise InputError("every row has the weight 0")
+        return weights
+
+    @cached_property
+    def weights(self) -> np.ndarray | None:
+        """Of every row, where ``table`` may have only those of a sample."""
+        if not (self.streamed and self.roles.weight):
+            return self.table.weights
+        weights, start = np.empty(self.n_rows), 0
+        for block in self.blocks():
+            weights[start : start + len(block)] = weights_in(block, self.roles.weight, start)
+            start += len(block)
+        return weights
+
+    @property
+    def leading(self) -> list[Column]:
+        """The columns that are kept out of the fit to be set against the clusters."""
+        names = dict.fromkeys([*self.roles.profiled, *filter(None, [self.truth_name])])
+        return [column for column in map(self.table.column, names) if column.kind in USED_KINDS]
+
+    @cached_property
+    def identifier(self) -> str | None:
+        """The column that names the rows, if one does. E-mail addresses are never shown."""
+        for name in () if self._is_typed else identifiers(self.table, self.roles.ignored):
+            texts = texts_at(self.source, name, np.arange(min(self.n_rows, 50))).values()
+            if not any(re.search(r"\S@\S+\.\w", text) for text in texts):
+                return name
+        return None
+
+    def row_names(self, rows: Iterable[int]) -> dict[int, str]:
+        """What the identifier calls each of these rows, for those that it has a name for."""
+        if self.identifier is None:
+            return {}
+        return texts_at(self.source, self.identifier, np.fromiter(rows, np.int64))
 
     def labelling(self, labels: Any) -> Labelling:
         """A label for every row, from one of the label columns or from a sequence."""
@@ -110,7 +171,7 @@ class Input:
         """The rows of ``table`` that criteria and maps are computed on, and their matrix."""
         size = min(_SCORED_ROWS, math.isqrt(int(_SCORED_WORK / len(self.table.used))))
         rows = self.table.sample(size)
-        matrix = self.table.take(rows).matrix
+        matrix = self.table.drawn(rows).matrix
         return rows, directions(matrix) if self.by_cosine else matrix
 
     def for_cosine(self) -> "Input":

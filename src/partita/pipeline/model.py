@@ -2,20 +2,25 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 import msgspec
 import numpy as np
 
+import partita
 from partita import __version__, events, registry
 from partita.checks import parsed
 from partita.contract import HasRules
 from partita.engines.codebook import Codebook
 from partita.engines.predictor import Predictor
 from partita.errors import InputError, PluginError, warn
+from partita.pipeline.names import renamed
+from partita.pipeline.shares import Share, Sizes, compared
 from partita.table import Dataset, Drift, Encoder, Layout, Source, Table, atomic_write, open_source
+from partita.table.write.added import Added
+from partita.table.write.output import write_rows
 
 if TYPE_CHECKING:
     from partita.engines.mixture.hierarchy import Level
@@ -40,6 +45,10 @@ class Model:
     level: "Level | None" = None
     #: Whether a row with no cell at all gets a cluster, as in format version 1.
     labels_blank_rows: bool = False
+    #: What each label is called, if the clusters have names.
+    names: Mapping[int, str] = field(default_factory=dict)
+    #: Those of the fit.
+    sizes: Sizes | None = None
 
     def __repr__(self) -> str:
         return f"Model(algorithm={self.algorithm!r}, k={self.k})"
@@ -64,30 +73,54 @@ class Model:
 
         Columns are matched by name. ``options`` are those of the reader, such as ``encoding``.
         """
-        return self.label(open_source(table, **options))
+        return self.label(table, **options).labels
+
+    def renamed(self, names: Sequence[str] | Mapping[Any, str]) -> "Model":
+        """With a name for each cluster, or with some by label or by their old name."""
+        labels = self.sizes.by_label if self.sizes else range(self.k)
+        return replace(self, names=renamed({c: self.names.get(c, str(c)) for c in labels}, names))
 
     def predict_proba(self, table: Any, **options: Any) -> np.ndarray:
         """Rows x clusters: the chance that each row belongs to each, if the algorithm says."""
-        parts = []
-        for block in self._blocks(open_source(table, **options), Drift(self.layout)):
-            parts.append(self.predictor.probabilities(block))
-            if self.level:
-                parts[-1] = self.level.probabilities(parts[-1], block, self.n_threads)
-        return np.concatenate(parts)
+        blocks = self._blocks(open_source(table, **options), Drift(self.layout))
+        return np.concatenate([self.probabilities(block) for block in blocks])
+
+    def probabilities(self, data: Dataset) -> np.ndarray:
+        chances = self.predictor.probabilities(data)
+        return self.level.probabilities(chances, data, self.n_threads) if self.level else chances
+
+    def confidence(self, data: Dataset, labels: np.ndarray) -> np.ndarray:
+        """The chance that each row belongs to the cluster that it was given; 0 if to none."""
+        chances = self.probabilities(data)
+        return np.where(labels < 0, 0, chances[np.arange(len(labels)), labels % chances.shape[1]])
 
     def labels(self, data: Dataset) -> np.ndarray:
         labels = without_blank(self.predictor.labels(data), self._blank(data))
         return self.level.labels(labels, data, self.n_threads) if self.level else labels
 
-    def label(self, source: Source) -> np.ndarray:
-        """``predict`` for a source that is open already."""
-        if self.estimator is None:
+    def label(self, table: Any, confidence: bool = False, **options: Any) -> "Prediction":
+        """``predict``, with each cluster's share then and now, and if asked the confidence."""
+        source = open_source(table, **options)
+        if (codebook := self.predictor.codebook) and codebook.offsets is None:
             warn(f"this model of {self.algorithm!r} labels each row by the nearest cluster mean")
-        parts, drift, rules = [], Drift(self.layout), self.own_rules
+        parts, chances, weights = list[np.ndarray](), [], []
+        drift, rules = Drift(self.layout), self.own_rules
+        weight = self.sizes.weight if self.sizes and self.sizes.weight in source.names else None
         for block in self._blocks(source, drift):
             parts.append(self.labels(block))
             drift.explain(parts[-1], self._blank(block), rules.columns if rules else ())
-        return np.concatenate(parts)
+            if confidence:
+                chances.append(self.confidence(block, parts[-1]))
+            if weight:
+                column = block.column(weight)
+                weights.append(column.values * (1 if column.kind == "number" else np.nan))
+        labels, every = np.concatenate(parts), np.concatenate(weights) if weights else None
+        if every is not None and not (np.isfinite(every) & (every >= 0)).all():
+            warn(f"column {weight!r} lacks a weight in some rows, so the shares count rows")
+            every = None
+        shares = compared(self.sizes, Sizes.of(labels, every, weight), self.names)
+        sure = np.concatenate(chances) if chances else None
+        return Prediction(self, source, labels, shares, None if every is None else weight, sure)
 
     def sql(self, dialect: str = "standard") -> str:
         """One CASE expression that gives each row of a database table its label."""
@@ -116,7 +149,7 @@ class Model:
     def save(self, path: str | os.PathLike[str]) -> None:
         fitted = self.predictor.to_json()
         if self.estimator is None:
-            fitted = {"means": {"labels": fitted["labels"], "centers": fitted["prototypes"]}}
+            fitted = {"means": {"centers": fitted.pop("prototypes"), **fitted}}
         document = {
             "format": FORMAT,
             "version": VERSION,
@@ -126,6 +159,8 @@ class Model:
             "layout": self.layout.to_json(),
             "encoder": self.encoder and self.encoder.to_json(),
             **fitted,
+            **({"names": {str(c): name for c, name in self.names.items()}} if self.names else {}),
+            **({"sizes": msgspec.to_builtins(self.sizes)} if self.sizes else {}),
             **({"level": self.level.to_json()} if self.level else {}),
             **({"labels_blank_rows": True} if self.labels_blank_rows else {}),
         }
@@ -134,6 +169,36 @@ class Model:
         content = ("{\n" + ",\n".join(lines) + "\n}\n").encode()
         with atomic_write(path) as file:
             file.write(content)
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """New rows, labelled."""
+
+    model: Model
+    source: Source = field(repr=False)
+    labels: np.ndarray
+    #: Each cluster's share of the fitted rows and of these, and the column that weighs both.
+    shares: list[Share]
+    weight: str | None
+    confidence: np.ndarray | None
+
+    def write(self, path: str | os.PathLike[str]) -> None:
+        """Write the rows, in order, with their cluster and any confidence."""
+        added = Added(self.labels, self.model.names, self.confidence)
+        write_rows(self.source, path, added, self.model.layout, lambda: partita.report.sheets(self))
+
+    def to_json(self) -> dict[str, Any]:
+        """Without ``per_row``."""
+        about = {"algorithm": self.model.algorithm, "k": self.model.k, "rows": len(self.labels)}
+        return about | {"weight": self.weight, "clusters": list(map(asdict, self.shares))}
+
+    @property
+    def per_row(self) -> dict[str, np.ndarray]:
+        return Added(self.labels, confidence=self.confidence).to_json()
+
+    def __str__(self) -> str:
+        return partita.report.text(self)
 
 
 def without_blank(labels: np.ndarray, blank: np.ndarray | None) -> np.ndarray:
@@ -153,7 +218,7 @@ def by_means(predictor: Predictor, table: Dataset, labels: np.ndarray) -> Predic
     """The predictor with the cluster means standing in for its estimator."""
     if not len(rows := np.flatnonzero(labels >= 0)):
         raise InputError("no row is in a cluster, so there is nothing to label new rows by")
-    return replace(predictor, codebook=Codebook.of_means(table.take(rows).matrix, labels[rows]))
+    return replace(predictor, codebook=Codebook.of_means(table.drawn(rows).matrix, labels[rows]))
 
 
 def counted(blocks: Iterable[Dataset], total: int | None) -> Iterator[Dataset]:
@@ -174,6 +239,8 @@ class _Saved(msgspec.Struct):
     means: dict[str, Any] | None = None
     level: dict[str, Any] | None = None
     labels_blank_rows: bool = False
+    names: dict[str, str] = {}
+    sizes: Sizes | None = None
 
 
 def load(
@@ -240,9 +307,11 @@ def _from_json(document: dict[str, Any], given: type | None, n_threads: int | No
         from partita.engines.mixture.hierarchy import Level
 
         level = Level.from_json(saved.level, Table(layout.columns, 0))
-    model = Model(
-        saved.algorithm, saved.k, layout, predictor, encoder, n_threads, level, blank_rows
-    )
+    names, sizes = dict(zip(map(int, saved.names), saved.names.values(), strict=True)), saved.sizes
+    if sizes and (not sizes.rows or len(sizes.weights or sizes.rows) != len(sizes.rows)):
+        raise InputError("its sizes do not have one number for each cluster")
+    parts = layout, predictor, encoder, n_threads, level, blank_rows, names, sizes
+    model = Model(saved.algorithm, saved.k, *parts)
     # Each part has checked itself. Labelling one row checks that they belong together.
     model.labels(model.dataset(_one_row(layout)))
     return model

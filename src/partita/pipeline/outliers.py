@@ -15,6 +15,7 @@ class OutlierWatch:
 
     def __init__(self, sample: Table) -> None:
         self.found: list[OutlyingCell] = []
+        self.n_rows = 0
         self._fences: dict[str, tuple[float, float]] = {}
         cells = outlying_cells(sample)
         for name in dict.fromkeys(cell.column for cell in cells):
@@ -29,7 +30,10 @@ class OutlierWatch:
             )
 
     def scan(self, block: Table, first_row: int) -> None:
+        outlying = np.zeros(len(block), bool)
         for name, (low, high) in self._fences.items():
             values = block.column(name).values
-            rows = np.flatnonzero((values < low) | (values > high))[: _MOST_CELLS - len(self.found)]
+            outlying |= (far := (values < low) | (values > high))
+            rows = np.flatnonzero(far)[: _MOST_CELLS - len(self.found)]
             self.found += [OutlyingCell(first_row + int(r), name, float(values[r])) for r in rows]
+        self.n_rows += int(np.count_nonzero(outlying))

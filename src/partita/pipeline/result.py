@@ -2,11 +2,11 @@
 
 import numbers
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -15,12 +15,20 @@ from partita import contract, events
 from partita.checks import whole
 from partita.engines.codebook import by_size, renumbered
 from partita.engines.predictor import Predictor
-from partita.errors import warn
+from partita.engines.sizes import sizes_of
+from partita.errors import InputError, warn
+from partita.pipeline.examples import example_rows
 from partita.pipeline.input import Input
 from partita.pipeline.model import Model, by_means, rules_of
+from partita.pipeline.names import renamed
 from partita.pipeline.scoring import criterion_scores, truth_scores
+from partita.pipeline.shares import Sizes
+from partita.pipeline.stability import MOST_CLUSTERS, Refit, stability
 from partita.plain import plain_items, plain_score
 from partita.table import Dataset, OutlyingCell, outlying_cells
+from partita.table.outliers import Outliers, find_outliers
+from partita.table.write.added import Added
+from partita.table.write.output import write_rows
 
 if TYPE_CHECKING:
     from partita.concepts import Rule
@@ -35,9 +43,12 @@ MAX_LEVEL, _MOST_NESTED = 256, 30
 @dataclass(frozen=True)
 class Cluster:
     label: int
-    #: What the labelling that was explained calls it; otherwise the label as text.
+    #: The label as text, unless it was given a name.
     name: str
-    size: int
+    #: Its rows, or the sum of their weights; and that as a share of all.
+    size: float
+    share: float
+    rows: int
     rule: "Rule"
     #: As in ``Description``; both are 1 where the rule is the cluster.
     precision: float
@@ -46,10 +57,24 @@ class Cluster:
     typical: tuple[str, ...]
     #: Each column's mean or most frequent category, in the table's own units.
     center: "Center"
+    _result: "Result" = field(repr=False, compare=False)
+    _code: int = field(repr=False, compare=False)
+
+    @property
+    def stability(self) -> float | None:
+        """From 0 to 1, how well it returns when the rows are resampled and clustered again."""
+        return self._result.stability[self._code]
+
+    @property
+    def examples(self) -> list[str | int]:
+        """Typical rows, or all of a few, by the table's identifier or else by index."""
+        return self._result.examples[self._code]
 
     def to_json(self) -> dict[str, Any]:
         rule = {"rule": str(self.rule), "sql": self.rule.sql, "complexes": self.rule.complexes}
-        return vars(self) | rule | {"typical": list(self.typical)}
+        own = {name: value for name, value in vars(self).items() if name[0] != "_"}
+        more = {"stability": self.stability, "examples": self.examples}
+        return own | rule | {"typical": list(self.typical)} | more
 
 
 class Result:
@@ -62,7 +87,7 @@ class Result:
     k : int
         The number of clusters.
     sizes : dict
-        The number of rows for each label.
+        The number of rows for each label, or the sum of their weights.
     k_choice : KChoice or None
         The curve and the runner-up, if k was chosen.
     notes : tuple of str
@@ -82,23 +107,60 @@ class Result:
         notes: Sequence[str] = (),
         described: bool = True,
         origin: "tuple[Result, Level] | None" = None,
+        refit: Refit | None = None,
     ) -> None:
         self.data, self.labels, self.arguments = data, labels, arguments
         self._predictor = predictor or Predictor(arguments["algorithm"])
         #: What defines the clusters, which under "auto" is the mixture or the rules.
         self.algorithm = self._predictor.name
-        self.estimator, self.k_choice, self._names = self._predictor.estimator, k_choice, names
+        self.estimator, self.k_choice, self._refit = self._predictor.estimator, k_choice, refit
         #: False where the columns are labellings that were merged, and so describe nothing.
         self.described = described
         self._root: Result | None = origin[0] if origin else None
         self._level: Level | None = origin[1] if origin else None
         #: The estimator, if what it says of its own clusters holds for these.
-        self._own = None if origin else self.estimator
+        self._own = None if origin or self._has_moved_borders else self.estimator
         self._notes = notes
         self._table_labels = labels if table_labels is None else table_labels
-        self.sizes = cluster_sizes(labels)
+        self._sizes = Sizes.of(labels, data.weights, data.roles.weight)
+        self.sizes, self.unassigned = self._sizes.by_label, self._sizes.rows[-1]
         self.k = len(self.sizes)
-        self.unassigned = len(labels) - sum(self.sizes.values())
+        self._names = {label: names[label] for label in self.sizes} if names else {}
+
+    @property
+    def _has_moved_borders(self) -> bool:
+        return bool(self._predictor.codebook and self._predictor.codebook.offsets is not None)
+
+    @cached_property
+    def shares(self) -> dict[int, float]:
+        """For each label, its part of the rows or of their weight."""
+        return {label: share for label, share in self._sizes.shares(True).items() if label >= 0}
+
+    @cached_property
+    def row_counts(self) -> dict[int, int]:
+        return {label: self._sizes.rows[label] for label in self.sizes}
+
+    @property
+    def names(self) -> list[str]:
+        return list(map(self.name, self.sizes))
+
+    @names.setter
+    def names(self, names: Sequence[str]) -> None:
+        self.rename(names)
+
+    @property
+    def is_named(self) -> bool:
+        return bool(self._names)
+
+    def rename(self, names: Sequence[str] | Mapping[Any, str]) -> Self:
+        """Name each cluster, or some by label or by their old name. Returns this same result."""
+        self._names = renamed(dict(zip(self.sizes, self.names, strict=True)), names)
+        for name in "clusters", "model", "profile":
+            vars(self).pop(name, None)
+        return self
+
+    def name(self, label: int) -> str:
+        return self._names.get(label, str(label))
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -109,6 +171,9 @@ class Result:
             else f"{blank:,} row{'s have' if blank > 1 else ' has'}"
         )
         told = [f"{rows} every used cell missing, and so the label -1."] * bool(blank)
+        told += [
+            "Borders were moved to give each cluster the least size."
+        ] * self._has_moved_borders
         return (*self.table.notes, *told, *self._notes)
 
     @property
@@ -129,12 +194,15 @@ class Result:
     @cached_property
     def codes(self) -> np.ndarray:
         """For each row of ``table``, the position of its cluster in ``clusters``, or -1."""
+        return self._positions(self._table_labels)
+
+    def _positions(self, labels: np.ndarray) -> np.ndarray:
         present = list(self.sizes)
         if present == list(range(self.k)):
-            return self._table_labels
+            return labels
         positions = np.full(max(present, default=0) + 2, -1, np.int32)
         positions[present] = np.arange(self.k)
-        return positions[self._table_labels]
+        return positions[labels]
 
     @cached_property
     def rules(self) -> Sequence["Rule"]:
@@ -153,7 +221,52 @@ class Result:
         """Each column in each cluster."""
         from partita.profile import Profile
 
-        return Profile(self.table, self.codes, self.k)
+        profile = Profile(self.table, self.codes, self.k, [c.name for c in self.data.leading])
+        if self.data.streamed:
+            events.progress("profiling the clusters", 0)
+            profile.count(self._blocks())
+        return profile
+
+    def _blocks(self) -> Iterator[tuple[Dataset, np.ndarray]]:
+        """Every row with its weight, and the position of its cluster."""
+        start, weights = 0, self.data.weights
+        for block in self.data.blocks():
+            rows = slice(start, start := start + len(block))
+            block = block if weights is None else replace(block, weights=weights[rows])
+            yield block, self._positions(self.labels[rows])
+
+    @cached_property
+    def profile(self) -> list[dict[str, Any]]:
+        """Each column overall and in each cluster, as under "profile" in the JSON."""
+        from partita.profile import entries
+
+        return entries(self.statistics, list(self.sizes))
+
+    @cached_property
+    def stability(self) -> list[float | None]:
+        """For each cluster, its mean Jaccard index under resampling; None if it is not known."""
+        if not self.described:
+            return list(self.details["stability"])
+        refit = (self._root or self)._refit
+        if refit is None or not 0 < self.k <= MOST_CLUSTERS:
+            return [None] * self.k
+        refit = refit if self._root is None else replace(refit, level=self.k)
+        return stability(self.table, self.codes, refit, self.arguments["seed"])
+
+    @cached_property
+    def example_rows(self) -> list[np.ndarray]:
+        """For each cluster, the indices of the rows behind ``examples``, the most typical first."""
+        return example_rows(self.data, self.labels, self.row_counts) if self.k else []
+
+    @cached_property
+    def row_names(self) -> dict[int, str]:
+        """What the table's identifier calls the examples and the outliers."""
+        rows = [row for own in self.example_rows for row in own.tolist()]
+        return self.data.row_names([*rows, *(cell.row for cell in self.outliers)])
+
+    @cached_property
+    def examples(self) -> list[list[str | int]]:
+        return [[self.row_names.get(r, r) for r in rows.tolist()] for rows in self.example_rows]
 
     @cached_property
     def centers(self) -> list["Center"]:
@@ -173,23 +286,26 @@ class Result:
             for r in self.rules
         ]
         typical = traits(self.statistics, [fit.columns for fit in fits])
-        parts = zip(self.sizes.items(), fits, typical, self.centers, strict=True)
-        return [
-            Cluster(c, self.name(c), n, f.rule, f.precision, f.coverage, tuple(map(str, t)), center)
-            for (c, n), f, t, center in parts
-        ]
+        clusters = []
+        for code, (label, fit) in enumerate(zip(self.sizes, fits, strict=True)):
+            size = self.sizes[label], self.shares[label], self.row_counts[label]
+            rule = fit.rule, fit.precision, fit.coverage
+            about = tuple(map(str, typical[code])), self.centers[code]
+            clusters.append(Cluster(label, self.name(label), *size, *rule, *about, self, code))
+        return clusters
 
     @cached_property
     def importance(self) -> dict[str, float]:
         """From 0 to 1, how well each used column tells the clusters apart; the best first."""
-        found = {each.column.name: each.importance for each in self.statistics.columns}
+        used = (each for each in self.statistics.columns if each.column.used)
+        found = {each.column.name: each.importance for each in used}
         return dict(sorted(found.items(), key=lambda item: -item[1]))
 
     @cached_property
     def _hierarchy(self) -> "Hierarchy":
         from partita.engines.mixture.hierarchy import Hierarchy
 
-        return Hierarchy(self.table, self._table_labels, self.arguments.get("seed", 0))
+        return Hierarchy(*self.table.counted(self._table_labels), self.arguments.get("seed", 0))
 
     @cached_property
     def nesting(self) -> "Node":
@@ -197,7 +313,7 @@ class Result:
         from partita.pipeline.nesting import nesting
 
         events.progress("nesting the clusters", 0)
-        return nesting(self._hierarchy, {c: n / len(self.labels) for c, n in self.sizes.items()})
+        return nesting(self._hierarchy, self.shares)
 
     @property
     def shows_nesting(self) -> bool:
@@ -214,7 +330,7 @@ class Result:
         for block in self.data.blocks():
             rows = slice(start, start := start + len(block))
             labels[rows] = level.labels(self.labels[rows], block, threads)
-        order = by_size(np.bincount(labels + 1, minlength=len(level.numbers) + 1)[1:])
+        order = by_size(sizes_of(labels, self.data.weights, len(level.numbers)))
         level, labels = (
             replace(level, numbers=renumbered(level.numbers, order)),
             renumbered(labels, order),
@@ -233,9 +349,6 @@ class Result:
             origin=(self, level),
         )
 
-    def name(self, label: int) -> str:
-        return self._names[label] if self._names else str(label)
-
     @cached_property
     def scores(self) -> dict[str, float]:
         """Agreement with the truth, the criteria (on a sample if large), and the method's own."""
@@ -248,12 +361,16 @@ class Result:
         }
         if self.described:
             scores |= criterion_scores(self.data, self.codes)
-        return scores | truth_scores(self.data.truth, self.labels)
+        return scores | truth_scores(self.data, self.labels)
 
     @cached_property
+    def all_outliers(self) -> Outliers:
+        return find_outliers(self.table)
+
+    @property
     def outliers(self) -> list[OutlyingCell]:
         """Cells far from all others in their column, as a mistyped one is. Rows count from 0."""
-        return list(outlying_cells(self.table))
+        return self.all_outliers.cells
 
     @cached_property
     def details(self) -> dict[str, Any]:
@@ -267,16 +384,33 @@ class Result:
     @cached_property
     def confidence(self) -> np.ndarray | None:
         """How firmly each row sits in its cluster, from 0 to 1, if the method says."""
+        return None if self.data.streamed else self._confidence()
+
+    def _confidence(self) -> np.ndarray | None:
         values, blank = np.empty(0), self.table.blank
-        if self.data.streamed:
-            return None
-        if isinstance(self._own, contract.HasConfidence):
+        if isinstance(self._own, contract.HasConfidence) and not self.data.streamed:
             values = np.asarray(self._own.confidence_)
-            if blank is not None and values.shape == (len(blank) - blank.sum(),):
+            if self.table.weights is not None:
+                values = self._per_weighted_row(values)
+            elif blank is not None and values.shape == (len(blank) - blank.sum(),):
                 values = self.table.spread(values, 0)
-        elif isinstance(self._own, contract.PredictsProbabilities):
-            values = self._predictor.probabilities(next(self.data.blocks())).max(axis=1)
+        elif (
+            isinstance(self.estimator, contract.PredictsProbabilities)
+            and not self._predictor.codebook
+        ):
+            parts, start = [], 0
+            for block in self.data.blocks():
+                labels = self.labels[start : (start := start + len(block))]
+                parts.append(self.model.confidence(block, labels))
+            values = np.concatenate(parts)
         return values if values.shape == self.labels.shape and values.dtype.kind == "f" else None
+
+    def _per_weighted_row(self, values: np.ndarray) -> np.ndarray:
+        """From a value for each copy that was fitted, if every row had one."""
+        copies, spread = self.table.copies, np.full(len(self.table), np.nan)
+        if values.shape == copies.shape and self.arguments.get("min_size") is None:
+            spread[copies] = values
+        return np.empty(0) if np.isnan(spread).any() else spread
 
     def _model(self, needed: type) -> Model:
         """With the estimator if that has what is needed, and else with the cluster means."""
@@ -289,8 +423,8 @@ class Result:
             for division in self._level.divisions if self._level else ():
                 listed += division.model.columns.names
             layout = layout.listing(listed)
-        threads = self.data.n_threads
-        return Model(self.algorithm, self.k, layout, predictor, encoder, threads, self._level)
+        parts = layout, predictor, encoder, self.data.n_threads, self._level
+        return Model(self.algorithm, self.k, *parts, names=self._names, sizes=self._sizes)
 
     @cached_property
     def model(self) -> Model:
@@ -306,7 +440,7 @@ class Result:
         return self.model.predict_proba(table, **options)
 
     def sql(self, dialect: str = "standard") -> str:
-        """One CASE expression that gives each row of a database table its label."""
+        """One CASE expression that gives each row of a database table its label, or its name."""
         return self.model.sql(dialect)
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -314,7 +448,7 @@ class Result:
         self.data.check_output(path)
         model = self._model(contract.Saves)
         model.save(path)
-        if model.estimator is None:
+        if model.estimator is None and not self._has_moved_borders:
             labels = model.labels(model.dataset(self.table))
             share = int(1000 * np.mean(labels == self._table_labels)) / 1000
             warn(
@@ -322,17 +456,32 @@ class Result:
                 f"mean, which agrees with the fit on {share:.1%} of the rows"
             )
 
-    def write(self, path: str | os.PathLike[str]) -> None:
-        """Write the input's rows, in order, with their cluster as a last column."""
+    def write(self, path: str | os.PathLike[str], *, confidence: bool = False) -> None:
+        """Write the input's rows, in order, with their cluster and if asked its confidence.
+
+        A workbook also gets a summary and the profile.
+        """
         self.data.check_output(path)
-        self.data.source.write_labelled(path, self.labels)
+        sure = (
+            (self._confidence() if self.data.streamed else self.confidence) if confidence else None
+        )
+        if confidence and sure is None:
+            hint = "; -a mixture has one" * (self.algorithm != "mixture")
+            these = " of a weighted or streamed table" * isinstance(
+                self._own, contract.HasConfidence
+            )
+            raise InputError(f"{self.algorithm} gives no confidence for each row{these}{hint}")
+        added = Added(self.labels, self._names, sure)
+        write_rows(
+            self.data.source, path, added, self.data.layout, lambda: partita.report.sheets(self)
+        )
 
     def to_json(self, *, rows: bool = True) -> dict[str, Any]:
         """What ``--json`` prints. With ``rows=False``, without the lists of a value a row."""
         if self.described:
             clusters = [cluster.to_json() for cluster in self.clusters]
         else:
-            pairs = zip(self.sizes.items(), self.details["stability"], strict=True)
+            pairs = zip(self.sizes.items(), self.stability, strict=True)
             clusters = [{"label": c, "size": n, "stability": s} for (c, n), s in pairs]
         document = {
             "algorithm": self.algorithm,
@@ -343,12 +492,15 @@ class Result:
             "unassigned": self.unassigned,
             "outliers": [
                 {"row": int(cell.row), "column": cell.column, "value": float(cell.value)}
+                | ({"name": self.row_names[cell.row]} if cell.row in self.row_names else {})
                 for cell in self.outliers
             ],
+            "outlying_rows": self.all_outliers.n_rows,
             "notes": list(self.notes),
         }
         if self.described:
-            document["importance"] = self.importance
+            document |= {"importance": self.importance, "profile": self.profile}
+            document |= {"identifier": self.data.identifier, "weight": self.data.roles.weight}
         if self.shows_nesting:
             document |= {"verdict": self.verdict, "nesting": self.nesting.to_json()}
         if self.k_choice is not None:
@@ -362,12 +514,7 @@ class Result:
 
     @property
     def per_row(self) -> dict[str, np.ndarray]:
-        if self.confidence is None:
-            return {"labels": self.labels}
-        return {
-            "labels": self.labels,
-            "confidence": np.nan_to_num(self.confidence.astype(float)).round(4),
-        }
+        return Added(self.labels, confidence=self.confidence).to_json()
 
     def __repr__(self) -> str:
         return f"Result(algorithm={self.algorithm!r}, k={self.k}, rows={len(self.labels)})"
@@ -379,12 +526,3 @@ class Result:
 
     def _repr_html_(self) -> str:
         return partita.report.notebook(self)
-
-
-def cluster_sizes(labels: np.ndarray) -> dict[int, int]:
-    """Counted in steps, since bincount widens all that it is given to 64 bits."""
-    counts = np.zeros(int(labels.max()) + 2, np.int64)
-    for start in range(0, len(labels), 1 << 20):
-        counts += np.bincount(labels[start : start + (1 << 20)] + 1, minlength=len(counts))
-    present = np.flatnonzero(counts[1:])
-    return dict(zip(present.tolist(), counts[1:][present].tolist(), strict=True))

@@ -6,6 +6,7 @@ import numpy as np
 
 from partita import registry
 from partita.errors import PluginError, warn
+from partita.kernels import even_steps
 from partita.pipeline.input import Input
 
 TRUTH_SCORES = ("adjusted_rand", "normalized_mutual_info", "accuracy")
@@ -34,12 +35,17 @@ def criterion_scores(data: Input, labels: np.ndarray) -> dict[str, float]:
     return scores
 
 
-def truth_scores(truth: np.ndarray | None, labels: np.ndarray) -> dict[str, float]:
+def truth_scores(data: Input, labels: np.ndarray) -> dict[str, float]:
     """Agreement with the true labels, over the rows that have one."""
-    if truth is None:
+    if (truth := data.truth) is None:
         return {}
     from partita import metrics
 
+    if data.weights is not None:
+        rows = (
+            even_steps(len(truth), len(truth), data.weights) if data.streamed else data.table.copies
+        )
+        truth, labels = truth[rows], labels[rows]
     if truth.min() < 0:
         truth, labels = truth[truth >= 0], labels[truth >= 0]
     return {name: float(getattr(metrics, name)(truth, labels)) for name in TRUTH_SCORES}

@@ -1,4 +1,4 @@
-"""Views of a result: text, HTML and Matplotlib plots. Each is imported on first use."""
+"""Views of a result: text, HTML, worksheets and Matplotlib plots. Each is imported on first use."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 _EXPORTS = {
     "terminal": ["text"],
     "page": ["html", "notebook", "write_html"],
+    "workbook": ["sheets"],
     "plots": ["plot_column", "plot_k_curve", "plot_map", "plot_u_matrix"],
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from partita.report.plots import plot_map as plot_map
     from partita.report.plots import plot_u_matrix as plot_u_matrix
     from partita.report.terminal import text as text
+    from partita.report.workbook import sheets as sheets
 
 
 def __getattr__(name: str) -> Any:

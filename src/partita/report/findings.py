@@ -1,17 +1,31 @@
 """What a result means, in plain sentences that the terminal and the report both show."""
 
-from itertools import islice
+from collections.abc import Mapping
 from typing import Any
 
 from partita.pipeline import Result
+from partita.pipeline.examples import ALL_UP_TO
 from partita.pipeline.input import Input
+from partita.pipeline.result import Cluster
 from partita.pipeline.scoring import TRUTH_SCORES
-from partita.report.wording import count, criterion_name, listing, percent, score
-from partita.table import OutlyingCell, Table, format_value
+from partita.report import grid
+from partita.report.wording import (
+    abbreviator,
+    abridged,
+    count,
+    criterion_name,
+    listing,
+    percent,
+    score,
+    shortened,
+)
+from partita.table import Column, OutlyingCell, Table, format_value
+from partita.table.outliers import Outliers
+from partita.table.roles import IGNORED, NOT_CHOSEN, PROFILED, WEIGHS
 
 Finding = tuple[str, str]
 
-_MOST_LEFT_OUT = 25
+_MOST_LEFT_OUT, _MOST_OUTCOMES = 6, 4
 _MOST_MEMBERS = 8
 # The usual reading of a mean silhouette and of an adjusted Rand index: the lowest value of each.
 _SEPARATION = [
@@ -31,26 +45,86 @@ def headline(result: Result) -> str:
         return f"{rows} in {count(result.k, 'group')}" + (f" of {column}" if column else "")
     members = count(len(result.table.used), "labelling")
     how = f"found by {result.algorithm}" if result.described else f"from {members}"
-    return f"{rows} in {count(result.k, 'cluster')}, {how}"
+    weight = result.data.roles.weight
+    weighted = (
+        ", weighted" + f" by {weight}" * bool(weight) if result.table.weights is not None else ""
+    )
+    return f"{rows} in {count(result.k, 'cluster')}, {how}{weighted}"
+
+
+def title(result: Result, label: int) -> str:
+    return result.name(label) if result.is_named else f"cluster {label}"
+
+
+def examples(cluster: Cluster, most: int = ALL_UP_TO) -> str:
+    """By name, or else by row number from 1."""
+    shown = cluster.examples[: most if cluster.rows > ALL_UP_TO else None]
+    if all(isinstance(each, int) for each in shown):
+        return f"row{'s' * (len(shown) > 1)} " + ", ".join(str(int(row) + 1) for row in shown)
+    names = [shortened(e, 40) if isinstance(e, str) else f"row {e + 1}" for e in shown]
+    return ("; " if any("," in name for name in names) else ", ").join(names)
+
+
+def outcomes(result: Result) -> list[Finding]:
+    """For each leading column, the cluster that stands out most in it."""
+    if not result.described or result.k < 2:
+        return []
+    found, labels = dict[str, tuple[float, str]](), list(result.sizes)
+    for line in grid.lines(result, 0, result.k, "usual"):
+        name, figures = line.column, line.clusters
+        found.setdefault(name, (0, ""))
+        code = max(
+            range(result.k),
+            key=lambda c: (figures[c].sign, abs(figures[c].shade), figures[c].value or 0),
+        )
+        if not figures[code].sign:
+            code = min(range(result.k), key=lambda c: (figures[c].sign, figures[c].shade))
+        own, others = figures[code], figures[:code] + figures[code + 1 :]
+        strength = abs(own.shade) * (1 if own.sign > 0 else 0.5)
+        if not own.sign or strength <= found[name][0] or line.measure == "(missing)":
+            continue
+        others = sorted(
+            (each for each in others if each.text != "–"),
+            key=lambda each: (each.value or 0, each.shade),
+        )
+        rest = " to ".join(dict.fromkeys(each.text for each in others[:1] + others[-1:]))
+        what = f"{name} = {line.measure} for" if line.is_share else f"{name} averages"
+        where = f"{'of' if line.is_share else 'in'} {title(result, labels[code])}"
+        found[name] = (
+            strength,
+            f"{what} {own.text} {where}, against {rest or line.overall.text} elsewhere.",
+        )
+    texts = [text for _, text in sorted(found.values(), key=lambda each: -each[0]) if text]
+    if alike := listing((name for name, (_, text) in found.items() if not text), 4):
+        texts[_MOST_OUTCOMES:] = [f"The clusters do not differ beyond chance in {alike}."]
+    return [
+        ("" if at else "Profile", text)
+        for at, text in enumerate(texts[: _MOST_OUTCOMES + bool(alike)])
+    ]
 
 
 def quality(result: Result) -> list[Finding]:
     """How far the clusters can be trusted."""
     scores = result.scores
-    found = verdict(result) + truth(result.data, scores) + choice_of_k(result)
+    found = verdict(result) + outcomes(result) + truth(result.data, scores)
+    found += choice_of_k(result)
     if "rules_agreement" in scores:
         same = percent(scores["rules_agreement"])
         found.append(("Rules", f"They only describe: -a rules would put {same} of the rows alike."))
     if result.described and result.k > 1:
+        short = abbreviator(result.table)
         telling = [
-            f"{name} {share:.2f}" for name, share in result.importance.items() if share >= 0.05
+            f"{abridged(short(name), 34)} {share:.2f}"
+            for name, share in result.importance.items()
+            if share >= 0.05
         ]
-        found += [("Importance", listing(telling, 6))] * bool(telling)
+        found += [("Importance", listing(telling, 5))] * bool(telling)
     if result.unassigned:
         rows = count(result.unassigned, "row")
         why = "No rule covers" if result.rule_based else "No cluster takes"
         found.append(("Unassigned", f"{why} {rows}, labelled -1."))
-    return found + ensemble(result.details, result.confidence)
+    sure = result.confidence if result.k else None
+    return found + ensemble(result.details, None if sure is None else sure[result.labels >= 0])
 
 
 def verdict(result: Result) -> list[Finding]:
@@ -73,7 +147,9 @@ def truth(data: Input, scores: dict[str, float]) -> list[Finding]:
     rand, information, accuracy = (scores[name] for name in TRUTH_SCORES)
     name = data.truth_name or "the true labels"
     how = next((words for lowest, words in _AGREEMENT if rand >= lowest), None)
-    verdict = f"The clusters match {name} {how}" if how else f"The clusters do not follow {name}"
+    verdict = (
+        f"The clusters match {name} {how}" if how else f"The clusters are not the classes of {name}"
+    )
     figures = f"adjusted Rand {rand:.3f}, NMI {information:.3f}, accuracy {accuracy:.3f}"
     return [("Truth", f"{verdict} ({figures}).")]
 
@@ -115,23 +191,29 @@ def numbers_in(value: Any) -> list[float]:
     return value if sound else []
 
 
-def stability(details: dict[str, Any], k: int) -> list[float]:
-    values = numbers_in(details.get("stability"))
-    return values if len(values) == k else []
-
-
 def other_scores(result: Result) -> list[Finding]:
     told = ("rules_agreement", *TRUTH_SCORES)
     scores = [f"{name} {score(value)}" for name, value in result.scores.items() if name not in told]
     return [("Scores", ", ".join(scores))] if scores else []
 
 
-def outliers(table: Table, cells: list[OutlyingCell]) -> list[Finding]:
-    if not cells:
-        return []
-    each = (f"{cell.column} = {cell_text(table, cell)} in row {cell.row + 1:,}" for cell in cells)
-    named = "; ".join([*islice(each, 5), *["and others"] * (len(cells) > 5)])
-    return [("Outliers", f"Far from the rest of their column: {named}.")]
+def outliers_of(result: Result) -> list[Finding]:
+    return outliers(result.table, result.all_outliers, result.row_names if result.outliers else {})
+
+
+def outliers(table: Table, found: Outliers, names: Mapping[int, str]) -> list[Finding]:
+    """Their number, and the farthest by name or else by row."""
+    cells: dict[int, OutlyingCell] = {}
+    for cell in found.cells:
+        cells.setdefault(cell.row, cell)
+    each = [
+        f"{cell.column} = {cell_text(table, cell)} "
+        + (f"for {shortened(names[row], 40)}" if row in names else f"in row {row + 1:,}")
+        for row, cell in list(cells.items())[:3]
+    ]
+    more = f"; and {found.n_rows - len(each):,} more" * (found.n_rows > len(each))
+    rows = f"{count(found.n_rows, 'row')} with a cell far from the rest of its column"
+    return [("Outliers", f"{rows}: {'; '.join(each)}{more}.")] * bool(each)
 
 
 def cell_text(table: Table, cell: OutlyingCell) -> str:
@@ -140,16 +222,24 @@ def cell_text(table: Table, cell: OutlyingCell) -> str:
 
 
 def left_out(data: Input) -> list[Finding]:
-    """A line for each column that took no part, under one heading."""
-    lines = []
+    """A line for each reason that columns took no part. Those with a role show elsewhere."""
+    by_reason: dict[str, list[Column]] = {}
     for column in data.table.columns:
-        if not column.used:
-            kind = f" ({column.kind})" * (column.kind in ("identifier", "constant"))
-            lines.append(f"{column.name}{kind}: {column.left_out or column.kind}")
+        if not column.used and column.left_out not in (PROFILED, WEIGHS):
+            by_reason.setdefault(column.left_out or column.kind, []).append(column)
+    lines = []
+    for reason, columns in by_reason.items():
+        kinds = {column.kind for column in columns}
+        shown = (
+            len(kinds) == 1
+            and kinds <= {"identifier", "constant"}
+            and reason not in (IGNORED, NOT_CHOSEN)
+        )
+        names = listing((abridged(column.name, 32) for column in columns), 4)
+        lines.append(f"{names}{f' ({columns[0].kind})' * shown}: {reason}")
     if len(lines) > _MOST_LEFT_OUT:
-        lines[_MOST_LEFT_OUT - 1 :] = [
-            f"and {len(lines) - _MOST_LEFT_OUT + 1:,} more, which partita inspect lists"
-        ]
+        rest = sum(map(len, list(by_reason.values())[_MOST_LEFT_OUT - 1 :]))
+        lines[_MOST_LEFT_OUT - 1 :] = [f"and {rest:,} more, which partita inspect lists"]
     return [("" if index else "Left out", line) for index, line in enumerate(lines)]
 
 

@@ -10,29 +10,31 @@ from markupsafe import Markup
 from partita import __version__
 from partita.pipeline import Comparison, Result
 from partita.plain import plain_items
-from partita.report import findings, palette, tables, tree, wording
+from partita.report import charts, drawing, findings, grid, palette, tables, tree, wording
 from partita.table import atomic_write
 
 _MOST_CARDS = 60
-_MOST_ROWS = 60
+_MOST_COLUMNS, _MOST_PROFILED = 30, 30
 
 
 def html(result: Result, *, command: str | None = None) -> str:
     """One page that works offline. ``command`` is shown as how it was made."""
-    from partita.report import figures
-
-    shown = result.clusters[:_MOST_CARDS]
-    names = list(shown[0].center)[:_MOST_ROWS] if shown else []
+    labels, shown = list(result.sizes), charts.shown_clusters(result)
+    telling = charts.telling_columns(result) if result.k else []
     return _render(
         "report.html",
         **_summary(result),
         nesting=tree.lines(result) if result.shows_nesting else [],
-        overview=figures.overview(result),
-        distributions=figures.distributions(result) if result.k else [],
-        centers={name: wording.apart([c.center[name] for c in shown]) for name in names},
+        profile=grid.lines(result, _MOST_COLUMNS, _MOST_PROFILED, "usual") if result.k else [],
+        most_columns=_MOST_COLUMNS,
+        map=drawing.row_map(result),
+        curve=drawing.k_curve(result),
+        units=drawing.u_matrix(result),
+        shown=[(code, result.name(labels[code])) for code in shown],
+        charts=[charts.column_chart(each, shown) for each in telling],
         outliers=[
             (cell, findings.cell_text(result.table, cell), int(result.labels[cell.row]))
-            for cell in result.outliers[:20]
+            for cell in result.outliers[:10]
         ],
         reading=findings.reading(result),
         scores=result.scores,
@@ -54,16 +56,16 @@ def notebook(view: Result | Comparison) -> str:
     if isinstance(view, Comparison):
         header, rows, best = tables.comparison(view)
         return _render("comparison.html", header=header, rows=rows, best=best, runs=view.runs)
-    more = findings.outliers(view.table, view.outliers) + findings.reading(view)
+    more = findings.outliers_of(view) + findings.reading(view)
     return _render("notebook.html", **_summary(view), more=more)
 
 
 def _summary(result: Result) -> dict[str, Any]:
     return {
         "result": result,
+        "short": wording.abbreviator(result.table),
         "headline": findings.headline(result),
         "clusters": result.clusters[:_MOST_CARDS],
-        "stability": findings.stability(result.details, result.k),
         "quality": findings.quality(result),
     }
 
@@ -75,7 +77,12 @@ def _call(result: Result) -> str:
     options = {name: value for name, value in data.options.items() if name != "labels"}
     if isinstance(schema := options.get("schema"), str | os.PathLike):
         options["schema"] = os.path.basename(schema)
-    arguments |= options | {"truth": data.truth_name, "scale": data.scale}
+    arguments |= (
+        options
+        | data.choices
+        | {"names": result.names if result.is_named and result.estimator else None}
+    )
+    arguments |= {"truth": data.truth_name, "scale": data.scale}
     given = [
         f"{name}={wording.shortened(repr(value), 200)}"
         for name, value in plain_items(arguments).items()
@@ -100,6 +107,14 @@ def _environment() -> Environment:
     )
     environment.filters |= {
         "color": palette.color,
+        "shade": palette.shade,
+        "ink": palette.ink_on,
+        "mark": grid.MARKS.get,
+        "width": lambda share: f"{100 * float(share):.1f}%",
+        "number": wording.number,
+        "abridged": wording.abridged,
+        "steadiness": wording.steadiness,
+        "examples": findings.examples,
         "percent": wording.percent,
         "score": wording.score,
         "counted": wording.count,

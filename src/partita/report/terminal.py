@@ -3,29 +3,43 @@
 import io
 import json
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import singledispatch
 from itertools import islice
 from typing import Any
 
 import numpy as np
 from rich.cells import cell_len
-from rich.console import Console, RenderableType
+from rich.console import Console, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
 from partita.concepts import Rule
-from partita.pipeline import Comparison, Result
+from partita.pipeline import Comparison, Prediction, Result
 from partita.pipeline.catalogue import Catalogue
+from partita.pipeline.examples import ALL_UP_TO
 from partita.pipeline.input import Input
-from partita.report import findings, tables, tree
-from partita.report.wording import apart, count, listing, percent, printable, shortened
-from partita.table import Column, format_value, outlying_cells
+from partita.report import findings, grid, palette, tables, tree
+from partita.report.wording import (
+    abbreviator,
+    abridged,
+    apart,
+    count,
+    listing,
+    number,
+    percent,
+    printable,
+    shortened,
+    steadiness,
+)
+from partita.table import Column, format_value
+from partita.table.outliers import find_outliers
 
 _MOST_CLUSTERS = 100
-_MOST_CENTERS = 12
-_MOST_COLUMNS = 20
-_BESIDE_RULE = 24
+_MOST_PROFILED, _MOST_INDEXED = 12, 5  # clusters
+_MOST_COLUMNS = 8
+_BESIDE_RULE = 36
+_FEW_ROWS = 8  # with no identifier, only so few members are worth their row numbers
 _UNWRAPPED = 1 << 20
 
 Blocks = Iterator[RenderableType]
@@ -96,66 +110,113 @@ def _result(result: Result, width: int) -> Blocks:
     yield _clusters(result, width)
     if result.k > _MOST_CLUSTERS:
         yield _plain(f"... and {result.k - _MOST_CLUSTERS:,} more, which --json lists.")
-    if result.described and not result.rule_based and result.estimator is not None and result.k:
-        yield from _centers(result, width)
-    if result.shows_nesting:
-        rows = ([f"{ln.branches} {ln.rule}", ln.share, ln.holds] for ln in tree.lines(result))
+    if result.described and result.k:
+        yield from _profile(result, width)
+    if result.shows_nesting and len(nesting := tree.lines(result)) > 2:
+        rows = ([f"{ln.branches} {ln.rule}", ln.share, ln.holds] for ln in nesting)
         yield _table(["how they nest", "share", ""], rows, "wrl")
     if (choice := result.k_choice) and len(choice.curve) > 1 and choice.criterion != "information":
         yield _curve(choice)
     yield _findings(
         findings.quality(result)
         + findings.other_scores(result)
-        + findings.outliers(result.table, result.outliers)
+        + findings.outliers_of(result)
         + findings.reading(result)
     )
 
 
 def _clusters(result: Result, width: int) -> Table:
-    stability = findings.stability(result.details, result.k)
-    header = ["cluster", "rows", "share"] + ["stability"] * bool(stability)
-    rows = []
+    weighted, known = result.table.weights is not None, any(s is not None for s in result.stability)
+    header = ["cluster", "rows", *["weighted"] * weighted, "share", *["stability"] * known]
+    rows, short = [], abbreviator(result.table)
     for code, (label, size) in enumerate(islice(result.sizes.items(), _MOST_CLUSTERS)):
-        cells = [shortened(result.name(label), 40), f"{size:,}", percent(size / len(result.labels))]
-        about = [_about(result, code, width)] if result.described else []
-        rows.append([*cells, *(f"{s:.2f}" for s in stability[code : code + 1]), *about])
+        cells: list[object] = [shortened(result.name(label), 40), f"{result.row_counts[label]:,}"]
+        cells += [*[number(size, 3)] * weighted, percent(result.shares[label])]
+        if known:
+            value = result.stability[code]
+            cells.append("–" if value is None else f"{value:.2f} {steadiness(value)}")
+        rows.append(cells + ([_about(result, code, width, short)] if result.described else []))
     last = int(result.described)
-    return _table(header + ["rule"] * last, rows, "r" * len(header) + "w" * last)
+    align = "r" * (len(header) - known) + "l" * known + "w" * last
+    return _table(header + ["rule"] * last, rows, align)
 
 
-def _about(result: Result, code: int, width: int) -> Text:
+def _about(result: Result, code: int, width: int, short: Callable[[object], str]) -> Text:
     cluster = result.clusters[code]
-    text = _rule(cluster.rule, width)
+    text = _rule(cluster.rule, width, short)
     if not result.rule_based:
         text.append(
             f"\nprecision {percent(cluster.precision)}, coverage {percent(cluster.coverage)}"
         )
     if cluster.typical:
-        text.append("\ntypical: " + printable("; ".join(cluster.typical)), "dim")
+        text.append("\ntypical: " + printable(short("; ".join(cluster.typical))), "dim")
+    if result.data.identifier or cluster.rows <= _FEW_ROWS < len(result.labels) / 5:
+        lead = "members" if cluster.rows <= ALL_UP_TO else "such as"
+        text.append(f"\n{lead}: {printable(findings.examples(cluster, 4))}", "dim")
     return text
 
 
-def _rule(rule: Rule, width: int) -> Text:
+def _rule(rule: Rule, width: int, short: Callable[[object], str]) -> Text:
     """A rule that would wrap anyway gets a line for each alternative."""
-    if len(str(rule)) <= width - _BESIDE_RULE or len(rule.alternatives) < 2:
-        return _plain(rule, "cyan")
-    lines = (_plain(f"({Rule((each,))})", "cyan") for each in rule.alternatives)
+    if len(short(rule)) <= width - _BESIDE_RULE or len(rule.alternatives) < 2:
+        return _plain(short(rule), "cyan")
+    lines = (_plain(f"({short(Rule((each,)))})", "cyan") for each in rule.alternatives)
     return Text("\nor ").join(lines)
 
 
-def _centers(result: Result, width: int) -> Blocks:
-    """As many clusters side by side as the width holds."""
-    shown, names = result.clusters[:_MOST_CENTERS], list(result.centers[0])
-    rows = [["centre", *(cluster.name for cluster in shown)]] + [
-        [shortened(name, 32), *(shortened(t, 24) for t in apart([c.center[name] for c in shown]))]
-        for name in names[:_MOST_COLUMNS]
-    ]
-    fitting = len(_side_by_side(rows, width)[0]) - 1
-    header, *body = (row[: fitting + 1] for row in rows)
-    yield _table(header, body, "w" + "r" * fitting)
-    if result.k > fitting or len(names) > len(body):
-        whole = f"{count(result.k, 'centre')} in {count(len(names), 'column')}"
-        yield _plain(f"... --json has all {whole}.", "dim")
+def _profile(result: Result, width: int) -> Blocks:
+    """The columns that differ most, for as many clusters as the width holds."""
+    lines = grid.lines(result, _MOST_COLUMNS, _MOST_PROFILED, "brief")
+    names = [shortened(name, 16) for name in result.names[:_MOST_PROFILED]]
+    titles = [_measure(line, min(max(width // 3, 16), 60)) for line in lines]
+    for indexed in (True, False)[result.k > _MOST_INDEXED :]:
+        rows = [[Text("profile"), Text("all"), *map(_plain, names)]] + [
+            [title, _plain(line.overall.text), *(_figure(each, indexed) for each in line.clusters)]
+            for title, line in zip(titles, lines, strict=True)
+        ]
+        fitting = len(_side_by_side([[cell.plain for cell in row] for row in rows], width)[0])
+        if fitting == len(rows[0]):
+            break
+    header, *body = (row[:fitting] for row in rows)
+    table = _table([cell.plain for cell in header], body, "w" + "r" * (fitting - 1))
+    legend = "▲▼ beyond chance" + "; then an index, with all rows at 100" * indexed
+    if result.k > fitting - 2 or len(result.table.used) > _MOST_COLUMNS:
+        whole = f"{count(len(result.statistics.columns), 'column')}, {count(result.k, 'cluster')}"
+        legend += f". --json and --out FILE.xlsx have all {whole}"
+    yield Group(table, _plain(legend + ".", "dim"))
+
+
+def _measure(line: grid.Line, length: int) -> Text:
+    measure = shortened(line.measure, length // 2)
+    if line.measure == "share of total":
+        return _plain("  share of total", "bold" * line.is_leading)
+    tail = "" if not line.is_share else f" {measure}" if measure[:2] == "≥ " else f": {measure}"
+    return _plain(abridged(line.column, length - len(tail)) + tail, "bold" * line.is_leading)
+
+
+def _figure(figure: grid.Figure, indexed: bool) -> Text:
+    shaded = f"{palette.INK} on {palette.shade(figure.shade)}" * (abs(figure.shade) > 0.15)
+    cell = _plain(f"{figure.text} {grid.MARKS[figure.sign] or ' '}", shaded)
+    if indexed:
+        cell.append(f"{'' if figure.relative is None else round(figure.relative):>4}", "dim")
+    return cell
+
+
+@_blocks.register
+def _prediction(prediction: Prediction, width: int) -> Blocks:
+    rows = []
+    for each in prediction.shares[:_MOST_CLUSTERS]:
+        change = "" if each.then is None else f"{100 * (each.now - each.then):+z.1f}"
+        then = "–" if each.then is None else f"{each.then:.1%}"
+        mark = grid.MARKS[each.beyond_chance * (1 if each.now > (each.then or 0) else -1)]
+        rows.append(
+            [shortened(each.name, 40), f"{each.rows:,}", then, f"{each.now:.1%}", change, mark]
+        )
+    notes = [f"Shares are weighted by {prediction.weight}."] * bool(prediction.weight)
+    notes += ["▲▼ beyond chance."] * any(each.beyond_chance for each in prediction.shares)
+    notes += ["--json has every cluster."] * (len(prediction.shares) > len(rows))
+    table = _table(["cluster", "rows", "then", "now", "change", ""], rows, "rrrrrl")
+    yield Group(table, _plain(" ".join(notes), "dim")) if notes else table
 
 
 def _curve(choice: Any) -> Table:
@@ -195,8 +256,13 @@ def _inspection(data: Input, width: int) -> Blocks:
     yield _title(data, f"{size}, {len(table.used):,} of them used")
     rows = ([c.name, c.kind, f"{missing[c.name]:,}", _contents(c)] for c in table.columns)
     yield _table(["column", "kind", "missing", "values"], rows, "wlrw")
-    outliers = [] if data.streamed else findings.outliers(table, outlying_cells(table))
+    outliers = [] if data.streamed else _outliers(data)
     yield _findings(outliers + [("Note", note) for note in table.notes])
+
+
+def _outliers(data: Input) -> list[findings.Finding]:
+    found = find_outliers(data.table)
+    return findings.outliers(data.table, found, data.row_names(cell.row for cell in found.cells))
 
 
 def _contents(column: Column) -> Text:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from partita.pipeline import Result
-from partita.report.wording import listing, percent
+from partita.report.wording import abbreviator, listing, percent
 
 if TYPE_CHECKING:
     from partita.pipeline.nesting import Node
@@ -20,7 +20,8 @@ class Line(NamedTuple):
 
 
 def lines(result: Result) -> list[Line]:
-    return list(_lines(result, result.nesting, ""))
+    short = abbreviator(result.table)
+    return [line._replace(rule=short(line.rule)) for line in _lines(result, result.nesting, "")]
 
 
 def _lines(result: Result, parent: "Node", indent: str) -> Iterator[Line]:
@@ -30,6 +31,7 @@ def _lines(result: Result, parent: "Node", indent: str) -> Iterator[Line]:
         if node.rule.precision < _RELIABLE:
             rule += f" (right for {percent(node.rule.precision)})"
         names = listing(map(result.name, node.labels), 8)
-        holds = f"cluster{'s' * (len(node.labels) > 1)} {names}" if names else "a finer group"
+        noun = f"cluster{'s' * (len(node.labels) > 1)} " * (not result.is_named)
+        holds = noun + names if names else "a finer group"
         yield Line(indent + ("└─" if last else "├─"), rule, percent(node.share), holds)
         yield from _lines(result, node, indent + ("   " if last else "│  "))

@@ -2,9 +2,14 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from partita.contract import KChoice
+
+if TYPE_CHECKING:
+    from partita.table import Table
 
 # Control characters, the marks that reorder text, and halves of surrogate pairs.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -17,6 +22,38 @@ def printable(text: object) -> str:
 
 def shortened(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def abridged(text: str, length: int) -> str:
+    """With both its ends, since the names of survey items differ only in their last words."""
+    head = length // 3
+    return (
+        text
+        if len(text) <= length
+        else text[:head].rstrip() + "…" + text[head + 1 - length :].lstrip()
+    )
+
+
+def abbreviator(table: "Table") -> Callable[[object], str]:
+    """Shortens, in any text, the question that the items of a survey's grid all start with."""
+    questions = Counter(c.name.rpartition("… ")[0] for c in table.columns if "… " in c.name)
+    starts = {question: " ".join(question.split()[:2]) for question in questions}
+    rivals = Counter(starts.values())
+    shorter = {q: s for q, s in starts.items() if questions[q] > 1 and rivals[s] == 1}
+
+    def abbreviated(text: object) -> str:
+        text = str(text)
+        for question, start in shorter.items():
+            text = text.replace(f"{question}… ", f"{start}… ")
+        return text
+
+    return abbreviated
+
+
+def steadiness(stability: float) -> str:
+    """The usual reading of a mean Jaccard index."""
+    words = {0.85: "stable", 0.75: "fair", 0.6: "doubtful"}
+    return next((word for least, word in words.items() if round(stability, 2) >= least), "unstable")
 
 
 def count(n: int, noun: str) -> str:
@@ -61,10 +98,10 @@ def score(value: float) -> str:
     return f"{value:.3f}" if isinstance(value, float) and abs(value) <= 10 else number(value)
 
 
-def apart(values: Sequence[float | str | None]) -> list[str]:
+def apart(values: Sequence[float | str | None], digits: int = 4) -> list[str]:
     """Values to be read side by side: the same decimals, and enough to tell them apart."""
     numbers = [value for value in values if isinstance(value, float) and math.isfinite(value)]
-    digits, largest = 4, max(map(abs, numbers), default=0)
+    largest = max(map(abs, numbers), default=0)
     if numbers and 0 < (spread := max(numbers) - min(numbers)) < math.inf:
         needed = math.ceil(math.log10(largest / spread)) + 1
         digits = max(digits, needed) if needed <= 15 else digits

@@ -89,10 +89,11 @@ class Cells:
         if column.kind != "category":
             is_bare = column.unit and self.dialect.name != "sqlite"
             return f"{self.name(column) if is_bare else self.number(column)} {is_null}"
-        if not self.dialect.folds:
+        if not (self.dialect.folds or column.no_answers):
             return f"{self.name(column)} {is_null}"
         text = f"COALESCE(TRIM({self.dialect.text.format(self.name(column))}), '')"
-        test = self._among(text, ["", *(text for text in self.na if text not in column.categories)])
+        markers = [text for text in self.na if text not in column.categories]
+        test = self._among(text, ["", *markers, *(text.strip(" ") for text in column.no_answers)])
         return f"NOT {test}" if negated else test
 
     def among(self, column: Column, codes: Iterable[int]) -> str:

@@ -11,6 +11,7 @@ import numpy as np
 
 from partita.errors import InputError
 from partita.table.columns import Column
+from partita.table.scales import is_no_answer
 
 _WHOLE = re.compile(r"(-?\d+)\.0*")
 _PADDED = re.compile(r"0[0-9]+")
@@ -58,7 +59,8 @@ def categorize(column: Column, words: Words, declared: Iterable[str] = ()) -> Co
     """Fill a column with the codes of these words.
 
     The categories that it already has keep their codes. The others, and any ``declared`` one
-    that no row holds, follow in sorted order, each named by its commonest spelling.
+    that no row holds, follow in sorted order, each named by its commonest spelling. Beside
+    an ordered scale, a customary "Don't know" is a missing cell.
     """
     spellings = words.spellings.to_pylist()
     keys = [fold(spelling) for spelling in spellings]
@@ -67,19 +69,24 @@ def categorize(column: Column, words: Words, declared: Iterable[str] = ()) -> Co
     for _, name, key in sorted(zip(-words.counts, map(tidy, spellings), keys, strict=True)):
         if key not in names:
             new.setdefault(key, name)
+    off_scale = {key for key in new if column.ordered and is_no_answer(key)}
+    off_scale |= set(map(fold, column.no_answers))
+    new = {key: name for key, name in new.items() if key not in off_scale}
     new = {fold(name): name for name in declared if fold(name) not in names} | new
     names |= {key: new[key] for key in sorted(new, key=_natural)}
 
     seen = {name: set(known) for name, known in column.spellings.items()}
     for name in column.categories:
         seen.setdefault(name, {name})
+    no_answers = set(column.no_answers)
     for key, spelling in zip(keys, spellings, strict=True):
-        seen.setdefault(names[key], set()).add(spelling)
-    code = {key: index for index, key in enumerate(names)}
+        (seen.setdefault(names[key], set()) if key in names else no_answers).add(spelling)
+    code = dict.fromkeys(off_scale, -1) | {key: index for index, key in enumerate(names)}
     return replace(
         column,
         values=words.spread(np.array([code[key] for key in keys], np.int32), -1),
         categories=tuple(names.values()),
+        no_answers=tuple(sorted(no_answers)),
         spellings={
             name: tuple(sorted(seen[name]))
             for name in names.values()

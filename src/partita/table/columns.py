@@ -64,6 +64,8 @@ class Column:
     notation: str | None = None
     #: Numbers that stand for a missing cell in this column, as 99 may on a scale of 1 to 5.
     markers: tuple[float, ...] = ()
+    #: Answers off an ordered scale, such as "Don't know", which count as missing cells.
+    no_answers: tuple[str, ...] = ()
     #: None in a model of format version 1.
     form: Form | None = Form()
     #: False in a model that needs no list of the categories, and so keeps none.

@@ -18,6 +18,8 @@ from partita.table.parallel import map_parts
 _BLOCK_CELLS = 1 << 17
 _ROWS, _CELLS, _ROWS_A_CLUSTER = 12_000, 2_000_000, 25
 _MOST_ROWS = 50_000  # with the rows added for rare clusters, a rank still fits in 16 bits
+# Whole weights become that many copies up to so many cells, and a sample of them beyond.
+_COPIED_CELLS, _FEWEST_COPIES = 20_000_000, 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +65,8 @@ class Dataset(Table):
     def encoder(self) -> Encoder:
         if isinstance(self.encoded_as, Dataset):
             return self.encoded_as.encoder
+        if self.encoded_as is None and self.weights is not None:
+            return self.unweighted.encoder
         return self.encoded_as or Encoder.fit(self, self.scale, self.n_threads)
 
     @cached_property
@@ -114,7 +118,12 @@ class Dataset(Table):
         """The indices of about ``size`` rows. Which, and in what order, depends only on content.
 
         Every label keeps ``each`` rows, and ``distinct`` rows differ, if there are so many.
+        Weighted rows are drawn as their copies would be, so ``drawn`` takes them without weights.
         """
+        if self.weights is not None:
+            own = None if labels is None else labels[self.copies]
+            rows = self.copies[self.unweighted.sample(size, own, distinct, each)]
+            return rows if labels is None else self._with_every_label(rows, labels)
         order, repeated = self._order
         if labels is not None and repeated.any() and np.diff(labels[order])[repeated].any():
             order = np.lexsort((labels, self.hashes))
@@ -131,6 +140,64 @@ class Dataset(Table):
                 places = np.arange(len(rare)) - own.searchsorted(own)
                 picks = np.union1d(picks, rare[places < lacking[own + 1]])
         return order[picks]
+
+    def drawn(self, rows: np.ndarray) -> "Dataset":
+        """The rows of a sample, which each stand for one."""
+        return replace(self.take(rows), weights=None)
+
+    @cached_property
+    def has_whole_weights(self) -> bool:
+        return self.weights is None or bool((self.weights == np.rint(self.weights)).all())
+
+    @cached_property
+    def copies(self) -> np.ndarray:
+        """The rows, each as often as its weight says.
+
+        Weights that are not whole say only how rows compare, and so give no more rows than there
+        are: a systematic sample along the rows' hashes.
+        """
+        if (weights := self.weights) is None:
+            return np.arange(len(self))
+        size = int(np.count_nonzero(weights))
+        if self.has_whole_weights:
+            size = max(size, _COPIED_CELLS // len(self.columns), _FEWEST_COPIES)
+            if weights.sum() <= size:
+                return np.arange(len(self)).repeat(weights.astype(np.intp))
+        order = np.lexsort((weights, self.hashes)) if self._order[1].any() else self._order[0]
+        rows = np.sort(order[even_steps(len(order), size, weights[order])])
+        # A fit must learn which columns have gaps, even if only light rows have them.
+        for column in self.used:
+            if not (missing := column.missing)[rows].any() and missing.any():
+                rows = np.append(rows, order[missing[order].argmax()])
+        return rows
+
+    @cached_property
+    def unweighted(self) -> "Dataset":
+        """The table of ``copies``, for whatever knows nothing of weights."""
+        if self.weights is None:
+            return self
+        is_sample = self.is_sample or not self.is_copied
+        copies = self.drawn(self.copies)
+        return replace(copies, encoded_as=self.encoded_as, is_sample=is_sample)
+
+    @property
+    def is_copied(self) -> bool:
+        """Whether ``copies`` are exactly what the weights ask for."""
+        return self.weights is None or (
+            self.has_whole_weights and len(self.copies) == self.weights.sum()
+        )
+
+    def counted(self, labels: np.ndarray) -> tuple["Dataset", np.ndarray]:
+        """``unweighted`` and its labels, with a row for any label that is too light to be in it."""
+        if self.weights is None:
+            return self, labels
+        rows = self._with_every_label(self.copies, labels)
+        return self.unweighted if len(rows) == len(self.copies) else self.drawn(rows), labels[rows]
+
+    def _with_every_label(self, rows: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        order = self._order[0]
+        lacking = order[~np.isin(labels[order], labels[rows])]
+        return np.append(rows, lacking[np.unique(labels[lacking], return_index=True)[1]])
 
     def sample_size(self, k: int) -> int:
         """Enough rows to place thresholds well and to see each cluster; fewer if they are wide."""

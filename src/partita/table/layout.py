@@ -108,6 +108,7 @@ class _SavedColumn(Struct):
     meta: dict[str, Any] = field(default_factory=dict)
     notation: str | None = None
     markers: tuple[float, ...] = ()
+    no_answers: tuple[str, ...] = ()
     form: Form | None = None
     listed: bool = True
 
@@ -132,6 +133,7 @@ def _to_json(column: Column) -> dict[str, Any]:
         "meta": dict(column.meta),
         "notation": column.notation,
         "markers": list(column.markers),
+        "no_answers": list(column.no_answers),
     }
     entry |= {key: value for key, value in optional.items() if value}
     if column.form is not None:

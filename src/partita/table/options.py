@@ -33,9 +33,9 @@ class ReadOptions:
     n_threads: int | None = None
 
     def __post_init__(self) -> None:
-        self.ignore = _texts(self.ignore)
-        self.labels = self.labels if isinstance(self.labels, bool) else _texts(self.labels)
-        self.na = None if self.na is None else _texts(self.na)
+        self.ignore = texts_of(self.ignore)
+        self.labels = self.labels if isinstance(self.labels, bool) else texts_of(self.labels)
+        self.na = None if self.na is None else texts_of(self.na)
         if self.decimal not in (None, ".", ","):
             raise unknown("decimal mark", self.decimal, ".,")
         if self.dates not in (None, "dmy", "mdy", "ymd"):
@@ -60,7 +60,7 @@ class ReadOptions:
         return self.labels
 
 
-def _texts(values: Any) -> tuple[str, ...]:
+def texts_of(values: Any) -> tuple[str, ...]:
     if values is None:
         return ()
     if isinstance(values, str) or not isinstance(values, Iterable):

@@ -34,20 +34,31 @@ class OutlyingCell(NamedTuple):
     value: float
 
 
+class Outliers(NamedTuple):
+    #: The farthest first; not all, if there are many.
+    cells: list[OutlyingCell]
+    #: The number of rows that have such a cell.
+    n_rows: int
+
+
 def outlying_cells(table: Table, limit: int = 20) -> list[OutlyingCell]:
-    """The farthest first."""
-    found = []
+    return find_outliers(table, limit).cells
+
+
+def find_outliers(table: Table, limit: int = 20) -> Outliers:
+    found, every = [], set[int]()
     for column in _with_long_tails(table):
         ordered = sorted_cells(column.values)
         if len(body := without_outliers(ordered)) == len(ordered):
             continue
         rows = np.flatnonzero((column.values < body[0]) | (column.values > body[-1]))
         values = column.values[rows]
+        every.update(rows.tolist())
         with np.errstate(over="ignore"):
             distances = np.abs(values - body[len(body) // 2]) / (body[-1] - body[0])
         for i in np.argsort(-distances, kind="stable")[:limit]:
             found.append((-distances[i], OutlyingCell(int(rows[i]), column.name, float(values[i]))))
-    return [cell for _, cell in sorted(found)[:limit]]
+    return Outliers([cell for _, cell in sorted(found)[:limit]], len(every))
 
 
 def _with_long_tails(table: Table) -> list[Column]:

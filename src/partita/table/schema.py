@@ -49,6 +49,12 @@ def read_schema(schema: Schema) -> dict[str, Declared]:
     return declared
 
 
+def declaring(schema: Schema, name: str, kind: str) -> Schema:
+    """The schema with this kind for one column."""
+    entries = _load(schema) if isinstance(schema, str | os.PathLike) else schema or {}
+    return {**entries, name: kind}
+
+
 def _load(path: str | os.PathLike[str]) -> dict[str, Any]:
     import tomllib
 

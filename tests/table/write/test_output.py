@@ -63,7 +63,7 @@ def test_refusals_leave_everything_as_it_was(save, tmp_path):
     for target, labels, message in [
         (path, [0, 1], "overwrite the input"),
         (tmp_path / "link.csv", [0, 1], "overwrite the input"),
-        (tmp_path / "out.xlsx", [0, 1], r"use \.csv"),
+        (tmp_path / "out.xls", [0, 1], r"use \.csv"),
         (tmp_path / "no" / "out.csv", [0, 1], "cannot write"),
         (old, [0], "more rows"),
         (old, [0, 1, 2], "3 labels"),

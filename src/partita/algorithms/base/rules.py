@@ -7,6 +7,7 @@ import numpy as np
 from partita.algorithms.base.tables import TableEstimator
 from partita.concepts import RuleSet
 from partita.engines.codebook import renumbered
+from partita.engines.sizes import sizes_of
 from partita.errors import InputError
 from partita.table import Dataset, Layout, Table
 
@@ -41,6 +42,6 @@ class RuleEstimator(TableEstimator):
         """Keep the fit, with the clusters in order of falling size and then of their rules."""
         self.layout_ = table.layout.listing(rules.columns)
         self.rules_, self.n_clusters_ = rules.about(self.layout_), len(rules)
-        self.labels_, sizes = labels, np.bincount(labels + 1, minlength=len(rules) + 1)[1:]
+        self.labels_, sizes = labels, sizes_of(labels, table.weights, len(rules))
         self.renumber(np.lexsort((np.array(list(map(str, rules))), -sizes)))
         return self

@@ -1,6 +1,7 @@
 """What the estimators that take a table have in common."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,9 @@ from partita.engines.choose_k import MAX_CANDIDATES
 from partita.engines.mixture import Groups, Sample
 from partita.errors import InputError, warn
 from partita.kernels import BlockPool
-from partita.table import Dataset, Drift, Layout, as_table
+from partita.table import Dataset, Drift, Layout, Table, as_table
+from partita.table.roles import Roles
+from partita.table.schema import read_schema
 
 MAX_CLUSTERS = 2_000
 
@@ -29,8 +32,11 @@ class TableEstimator(Estimator):
         table = as_table(X, self.schema)
         if len(table) == 0:
             raise InputError("the table has no rows")
+        if not isinstance(X, Table):
+            table = Roles(named=frozenset(read_schema(self.schema))).applied(table)
         table.usable()
-        return Dataset.of(table, scale, n_threads=self.n_threads)
+        data = Dataset.of(table, scale, n_threads=self.n_threads)
+        return data if data.weights is None else replace(data, weights=None)
 
     def _read_new(self, X: Any) -> Dataset:
         self._check_fitted()

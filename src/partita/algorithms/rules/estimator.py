@@ -6,9 +6,12 @@ from partita.algorithms.base.rules import RuleEstimator
 from partita.algorithms.base.tables import GroupEstimator
 from partita.algorithms.rules.search import RuleSearch
 from partita.checks import whole
-from partita.concepts import LEF
+from partita.concepts import LEF, RuleSet
 from partita.concepts.evidence import Evidence
-from partita.engines.mixture import Groups
+from partita.engines.mixture import Groups, MixtureModel, Sample
+from partita.engines.mixture.groups import ENLARGED
+from partita.engines.mixture.search import Fit
+from partita.engines.sizes import sizes_of, too_small
 from partita.table import Dataset
 
 MAX_COMPLEXES = 8_000
@@ -78,9 +81,7 @@ class RuleClustering(RuleEstimator, GroupEstimator):
 
     def fit_groups(self, data: Dataset, groups: Groups, k: int) -> Self:
         """Fit to groups that were already found."""
-        lef, budget = LEF(self.lef), 2 * k if self.max_complexes is None else self.max_complexes
-        budget = whole(f"max_complexes for {k:,} clusters", budget, k, MAX_COMPLEXES)
-        sample = groups.sample.larger(k)
+        lef, budget, sample = LEF(self.lef), self._budget(k), groups.sample.larger(k)
         evidence = Evidence(sample, data, groups.sample.columns)
         best = RuleSearch(evidence, lef, k, budget).run(groups.labels_of(sample, k))
         self.scores_, self.verdict_, self.k_choice_ = (
@@ -89,3 +90,26 @@ class RuleClustering(RuleEstimator, GroupEstimator):
             groups.choice,
         )
         return self._finish(data, *best[0].fitted_to(data))
+
+    def enlarge(self, data: Dataset, least: float) -> None:
+        """Rules miss some rows of the groups that they aim at, so aim at ever more even ones."""
+        k, lef = self.n_clusters_, LEF(self.lef)
+        table, labels = data.counted(self.rules_.predict(data).clip(0))
+        sample = Sample(table, k, labels=labels, rows=table.sample_size(k))
+        components = Fit.of_labels(sample.rows, labels[sample.index]).components
+        model, rows = MixtureModel(sample.columns, components), sample.table
+        share = least / (len(data) if data.weights is None else data.weights.sum())
+        aims = (share + step * (1 / k - share) for step in (0.02, 0.15, 0.5, 0.95))
+        targets = (model.enlarged(rows, aim * len(rows)).labels(rows, 1) for aim in aims)
+
+        def suits(rules: RuleSet) -> bool:
+            return not too_small(sizes_of(rules.predict(data), data.weights, k), least).any()
+
+        search = RuleSearch(Evidence(rows, data, sample.columns), lef, k, self._budget(k))
+        if (best := search.first_to_suit(targets, suits)) is not None:
+            self.scores_, self.verdict_ = lef.scores(best), ENLARGED
+            self._finish(data, *best[0].fitted_to(data))
+
+    def _budget(self, k: int) -> int:
+        budget = 2 * k if self.max_complexes is None else self.max_complexes
+        return whole(f"max_complexes for {k:,} clusters", budget, k, MAX_COMPLEXES)

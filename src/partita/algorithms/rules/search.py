@@ -1,6 +1,7 @@
 """Candidate rule sets for given groups, and the LEF's choice among them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 
 import numpy as np
 
@@ -51,6 +52,19 @@ class RuleSearch:
                 mark = "  <- chosen" if index == best else ""
                 events.trace(f"candidate {index + 1}: {count} complexes, {scores}{mark}")
         return batch.take([best])
+
+    def first_to_suit(
+        self, targets: Iterable[np.ndarray], suits: Callable[[RuleSet], bool]
+    ) -> Partitions | None:
+        """The best candidate that suits, for the first target to give any; at last, even slices."""
+        first = next(targets := iter(targets))
+        for target in chain([first], targets, self._slicings(first)):
+            self._add(target, self.columns, 1 if self.k > _SEVERAL else _ROOTS)
+            self.pool = [each for each in self.pool if suits(each[0])]
+            if self.pool:
+                batch = Partitions(self.evidence, self.pool)
+                return batch.take([self.lef.best(batch)])
+        return None
 
     def _add(self, target: np.ndarray, columns: np.ndarray, n_roots: int) -> None:
         """Add trees that imitate the target, each at several sizes."""

@@ -312,7 +312,7 @@ def _stratified(category: Category, values: np.ndarray, options: list[_Covariate
         return category
     cells = values[present]
     told = np.array([_information(option.strata[present], cells) for option in options])
-    best = int(told.argmax()) if (close := told.max() > _entropy(cells) / 2) else 0
+    best = int(told.argmax()) if (close := told.max() > entropy(cells) / 2) else 0
     option = options[best]
     bic = (option.count - 1) * (size - 1) / 2 * math.log(len(values))
     if len(cells) * told[best] <= bic or (close and not option.is_cut_into(values)):
@@ -321,9 +321,9 @@ def _stratified(category: Category, values: np.ndarray, options: list[_Covariate
 
 
 def _information(a: np.ndarray, b: np.ndarray) -> float:
-    return float(_entropy(a) + _entropy(b) - _entropy(a * (b.max() + 1) + b))
+    return float(entropy(a) + entropy(b) - entropy(a * (b.max() + 1) + b))
 
 
-def _entropy(codes: np.ndarray) -> np.float64:
+def entropy(codes: np.ndarray) -> np.float64:
     shares = np.bincount(codes) / len(codes)
     return -np.sum(shares * np.log(shares + (shares == 0)))

@@ -10,7 +10,7 @@ from partita import events
 from partita.contract import KChoice
 from partita.engines.choose_k import select
 from partita.engines.kmeans.search import CenterSearch
-from partita.engines.mixture.columns import Columns
+from partita.engines.mixture.columns import Columns, entropy
 from partita.engines.mixture.crossing import leading
 from partita.engines.mixture.model import MixtureModel
 from partita.engines.mixture.points import Points
@@ -25,6 +25,7 @@ MAX_SEARCHED = 40  # more clusters than this start from k-means alone
 _ROWS, _CELLS, _FEWEST_ROWS, _ROWS_A_CLUSTER = 4000, 500_000, 400, 25
 _FAR, _FAR_GAP, _FAR_ROWS = 4.0, 1.5, 12  # in standard deviations; and the rows that a group keeps
 _FAR_CLUSTER = 8.0  # standard deviations within clusters
+_FEWEST_COPIED = 30  # distinct rows, for repeats to be taken for copies
 _LEAST_SHARE, _MOST_SHARE = 0.04, 0.7  # of the rows, in one segment of a cloud
 # Two groups that have under the first share of the information in 8 are divided until the second.
 _TOO_LITTLE, _ENOUGH = 0.5, 0.6
@@ -34,6 +35,7 @@ ONE_CLOUD = "Found no real structure: the rows form one cloud, which these segme
 FAR = "A few rows lie far off. The rest form one cloud, which the other segments divide."
 DIVIDED = "Two kinds of row stand apart, and divide further without clear valleys."
 OVERLAP = "Some of these clusters run into each other, with no valley between them."
+ENLARGED = "Borders were moved to give every cluster the least size, so they follow no valley."
 
 
 class Sample:
@@ -69,7 +71,27 @@ class Sample:
 
     @cached_property
     def points(self) -> Points:
-        return Points(self.columns, self.encoded)
+        return Points(self.columns, self.encoded, self._independent())
+
+    def _independent(self) -> np.ndarray:
+        """All rows, unless many repeat although their columns leave room for all to differ.
+
+        Such repeats are copies, as weights make them, and a pile of copies is no peak in the
+        density. A row that repeats far more often than most, as one of zeros may, still is.
+        """
+        _, firsts, identities, counts = np.unique(self.table.hashes, True, True, True)
+        usual, n = int(np.sort(counts)[len(counts) * 3 // 4]), len(self.table)
+        if usual > 1 and len(firsts) >= _FEWEST_COPIED:
+            values = (np.unique(c.values[firsts], return_inverse=True)[1] for c in self.table.used)
+            room = np.array(list(map(entropy, values))) / np.log(len(firsts))
+            # Correlated categories repeat by themselves, so it takes more of them than of numbers.
+            if room.sum() > (1.8 if room.max() > 0.8 else 3):
+                places = np.empty(n, np.intp)  # of each row among its copies
+                places[identities.argsort(kind="stable")] = np.arange(n) - (
+                    counts.cumsum() - counts
+                ).repeat(counts)
+                return places < np.maximum(counts // usual, 1)[identities]
+        return np.ones(n, bool)
 
     def information(self, labels: np.ndarray) -> float:
         """The nats that knowing a row's label saves in describing its cells, on average."""

@@ -8,9 +8,10 @@ import numpy as np
 
 from partita.checks import numbers, parsed
 from partita.engines.mixture.columns import MAX_CORRELATED, Columns
+from partita.engines.sizes import discounts
 from partita.errors import InputError
 from partita.kernels import Scorer
-from partita.table import Table
+from partita.table import Dataset, Table
 from partita.table.parallel import map_parts
 
 _BLOCK_CELLS = 1 << 18
@@ -46,8 +47,11 @@ class MixtureModel:
     def probabilities(self, table: Table, n_threads: int | None) -> np.ndarray:
         return self._by_blocks(table, n_threads, _posteriors)
 
-    def confidence(self, table: Table, n_threads: int | None) -> np.ndarray:
-        return self._by_blocks(table, n_threads, lambda costs: _posteriors(costs).max(axis=1))
+    def enlarged(self, data: Dataset, least: float) -> "MixtureModel":
+        """With the shares raised of the components that have less of the rows' weight."""
+        costs = self._by_blocks(data, data.n_threads, lambda costs: costs)
+        shares = self.components.log_shares + discounts(costs, data.weights, least)
+        return replace(self, components=self.components._replace(log_shares=shares))
 
     def _by_blocks(
         self, table: Table, n_threads: int | None, reduce: Callable[[np.ndarray], np.ndarray]

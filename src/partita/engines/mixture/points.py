@@ -14,7 +14,9 @@ _AXES = 40
 class Points:
     """``X`` has the centred numbers, then a centred indicator for each value; 0 if missing."""
 
-    def __init__(self, columns: Columns, encoded: Encoded) -> None:
+    def __init__(self, columns: Columns, encoded: Encoded, independent: np.ndarray) -> None:
+        #: False for each row that is only a copy of another, and so no further evidence.
+        self.independent = independent
         (numbers, values), sizes = encoded, [category.size for category in columns.categories]
         self.d = d = numbers.shape[1]
         #: The column of the mixture behind each column of ``X``.

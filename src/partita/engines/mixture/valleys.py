@@ -44,7 +44,7 @@ class Valleys:
         """``kept`` is true for each column of the mixture that counts."""
         at = slice(None) if kept is None else kept[points.owners]
         self.X, self.missing = np.ascontiguousarray(points.X[:, at]), points.missing[:, at]
-        self.owners = points.owners[at]
+        self.owners, self.independent = points.owners[at], points.independent
         self.floors = points.floors[self.owners[self.owners < points.d]]
         if self.X.shape[1] > _WIDEST:
             self.X, self.missing = points.scores, np.zeros(points.scores.shape, bool)
@@ -82,7 +82,7 @@ class Valleys:
     def between(self, first: np.ndarray, second: np.ndarray) -> Valley:
         key = np.packbits([first, second]).tobytes()
         if key not in self._known:
-            rows = np.flatnonzero(first | second)
+            rows = np.flatnonzero((first | second) & self.independent)
             rows = rows[even_steps(len(rows), _MOST_ROWS)]
             enough = min(first[rows].sum(), second[rows].sum()) >= 2 + (len(self.X) >= 20)
             valley = _valley(*self._projected(rows, first[rows])) if enough else Valley()

@@ -7,13 +7,14 @@ import numpy as np
 import pyarrow.compute as pc
 
 from partita.table import arrow
-from partita.table.categories import fold
+from partita.table.categories import Words, fold, tidy
 from partita.table.columns import Kind
 from partita.table.infer.cells import Cells
 from partita.table.infer.names import is_named
 from partita.table.infer.numbers import PLACEHOLDER
 from partita.table.infer.plans import Census
 from partita.table.limits import MAX_CATEGORIES
+from partita.table.scales import MOST_STEPS, scale_order
 
 #: Up to this many distinct values are categories even if most of them occur once.
 _FEW = 20
@@ -162,8 +163,13 @@ def has_strays(cells: Cells, strays: np.ndarray, name: str) -> bool:
     )
 
 
+def _commonest_spellings(words: Words) -> list[str]:
+    spellings = sorted(zip(-words.counts, map(tidy, words.texts.to_pylist()), strict=True))
+    return list({fold(text): text for _, text in reversed(spellings)}.values())
+
+
 def guess_words(cells: Cells, name: str) -> Guess:
-    """The kind of a column of texts, or of numbers that are only codes."""
+    """The kind of a column of texts or of codes. A worded scale gets its ``cells.order``."""
     words = cells.words
     counts = words.counts
     if len(counts) <= 4 * MAX_CATEGORIES:  # beyond that, merging spellings changes nothing
@@ -179,6 +185,9 @@ def guess_words(cells: Cells, name: str) -> Guess:
     if distinct == 1:
         is_tick_box = 0.02 <= present / rows <= 0.95
         return Guess("category") if is_tick_box else CONSTANT
+    if distinct <= 2 * MOST_STEPS and (order := scale_order(_commonest_spellings(words))):
+        cells.order = order
+        return Guess("category")
     if cells.categorical and distinct <= MAX_CATEGORIES:
         return Guess("category")
 

@@ -35,11 +35,29 @@ _PATTERNS = {
     "date": r"(.* )?(?<!to )date|(date|dt) .*",
     "birth": r"(.* )?(birth\w*|born|dob|geburt\w*|naissance|nacimiento|nascita|geboren)( .*)?",
     "prose": r"(.* )?(comment|note|remark|description|text|review|feedback)s?",
+    "survey weight": (
+        r"(.* )?(survey|svy|sampling|design|case|person|household|hh|respondent|rim|raking|raked"
+        r"|expansion|replicate|population|pop|post ?strat\w*|analysis|p|f) ?(weight|wgh?t|wt)s?"
+        r"( ?\d+)?|fnlwgt|finalwgt|wtfinl|wtssall|perwt|pspwght|dweight|anweight|pwgtp|wgtp"
+        r"|wt(int|mec)\dyr|llcpwt|weight(ing)? factor"
+    ),
+    # It may as well be that of a body or a parcel.
+    "weight": r"((final|sample|row|obs|main) ?)?(weight|wgh?t|wt|gewicht|poids|peso)s?( ?w?\d+)?",
+    "measure": r"(.* )?(height|length|width|depth|diameter|volume|mass|bmi|carat|kg|lbs?)( .*)?",
+    "amount": (
+        r"(.* )?(profit|margin|revenue|sales|spend|spent|amount|cost|loss|gain|pnl|net|total"
+        r"|balance|value|[cl]tv|clv|turnover|income|purchase|payment|charge|order|claim)s?( .*)?"
+    ),
+    "name": r"(.* )?(name|title|label|country|city|state|company|player|product|nom|nombre)",
+    "private": (
+        r"(.* )?(e ?mail|mail|phone|telephone|tel|mobile|address|ssn|passport|iban|card|password"
+        r"|token|secret|ip)( .*)?"
+    ),
 }
 
 
 def is_named(name: str, what: str) -> bool:
-    """``what`` is "code", "serial", "index", "date", "birth" or "prose"."""
+    """``what`` is a key of the patterns above."""
     return re.fullmatch(_PATTERNS[what], _words_of(name)) is not None
 
 

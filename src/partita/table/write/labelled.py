@@ -14,49 +14,43 @@ import pyarrow.compute as pc
 from partita.errors import InputError
 from partita.events import progress
 from partita.table import arrow
-from partita.table.columns import Block, free_name
+from partita.table.columns import Block
 from partita.table.infer.numbers import NUMBER
 from partita.table.infer.typed import as_text
 from partita.table.parallel import map_parts
+from partita.table.write.added import Added
 from partita.table.write.atomic import atomic_write
+from partita.table.write.paths import output_format
 
 _PIECE_CELLS = 1 << 20
-_OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".json", ".jsonl", ".ndjson", ".npy", ".arff", ".zip")
 _MAY_START_FORMULA = np.isin(np.arange(256), list(b"=+-@ \t\r\n"))
-
-
-def output_format(path: str | os.PathLike[str]) -> str:
-    """Either "parquet" or the separator of a text file, by the file's name."""
-    name = os.fspath(path).lower()
-    if name.removesuffix(".gz").endswith(_OTHER_FORMATS):
-        raise InputError(f"cannot write {os.fspath(path)}: use .csv, .tsv, .csv.gz or .parquet")
-    if name.endswith((".parquet", ".pq")):
-        return "parquet"
-    return "\t" if name.removesuffix(".gz").endswith(".tsv") else ","
 
 
 def write_labelled(
     path: str | os.PathLike[str],
     header: list[str],
     blocks: Iterable[Block],
-    labels: np.ndarray,
+    labels: np.ndarray | Added,
     n_threads: int | None = None,
 ) -> int:
     """Returns the number of cells that were guarded against running as a formula."""
     form = output_format(path)
-    header = [*header, free_name("cluster", {name.strip().lower() for name in header})]
-    tables = _labelled(map(_unmixed, blocks) if form == "parquet" else blocks, header, labels)
+    if form == "xlsx":
+        raise InputError(f"cannot write {os.fspath(path)}: a workbook needs a result or a model")
+    added = labels if isinstance(labels, Added) else Added(labels)
+    tables = labelled(map(_unmixed, blocks) if form == "parquet" else blocks, header, added)
     with atomic_write(path) as file:
         if form == "parquet":
             _write_parquet(file, tables)
             return 0
         zipped = os.fspath(path).lower().endswith(".gz")
         with gzip.GzipFile("", "wb", 3, file, 0) if zipped else nullcontext(file) as sink:
-            return _write_text(sink, header, tables, form, n_threads)
+            return _write_text(sink, added.header(header), tables, form, n_threads)
 
 
-def _labelled(blocks: Iterable[Block], header: list[str], labels: np.ndarray) -> Iterator[pa.Table]:
+def labelled(blocks: Iterable[Block], header: list[str], added: Added) -> Iterator[pa.Table]:
     """The rows with their labels, in pieces small enough to keep Ctrl-C prompt."""
+    header, labels = added.header(header), added.labels
     done, step = 0, max(4 * _PIECE_CELLS // len(header), 2000)
     for block in blocks:
         for start in range(0, len(block), step):
@@ -66,8 +60,8 @@ def _labelled(blocks: Iterable[Block], header: list[str], labels: np.ndarray) ->
             columns = (
                 map(arrow.from_numpy, piece.T) if isinstance(piece, np.ndarray) else piece.columns
             )
-            own = arrow.from_numpy(labels[done : done + len(piece)])
-            yield pa.Table.from_arrays([*columns, own], names=header)
+            own = added.columns(slice(done, done + len(piece)))
+            yield pa.Table.from_arrays([*columns, *own], names=header)
             progress("writing", done := done + len(piece), len(labels))
     if done < len(labels):
         raise InputError(f"the table has {done:,} rows, but there are {len(labels):,} labels")

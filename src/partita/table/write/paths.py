@@ -7,6 +7,21 @@ from pathlib import PurePath
 from partita.errors import InputError
 
 Path = str | os.PathLike[str]
+_OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".json", ".jsonl", ".ndjson", ".npy", ".arff", ".zip")
+
+
+def output_format(path: Path) -> str:
+    """By the file's name: "xlsx", "parquet" or the separator of a text file."""
+    name = os.fspath(path).lower()
+    if name.endswith(".xlsx"):
+        return "xlsx"
+    if name.removesuffix(".gz").endswith(_OTHER_FORMATS):
+        raise InputError(
+            f"cannot write {os.fspath(path)}: use .csv, .tsv, .csv.gz, .parquet or .xlsx"
+        )
+    if name.endswith((".parquet", ".pq")):
+        return "parquet"
+    return "\t" if name.removesuffix(".gz").endswith(".tsv") else ","
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[object]) -> None:
