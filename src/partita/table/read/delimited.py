@@ -4,7 +4,7 @@ import re
 from collections import deque
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import chain, islice, takewhile
+from itertools import chain, islice, product, takewhile
 from typing import Any
 
 import numpy as np
@@ -128,10 +128,7 @@ class DelimitedReader(Reader):
             return broken
         if self._scan.quotes_are_paired:
             # Cells that have swallowed a line hold its separators.
-            held = sum(arrow.count(column, self._separator) for column in columns)
-            breaks = sum(arrow.count(column, end) for column in broken for end in "\r\n")
-            is_suspect = np.logical_and(breaks, held >= self._width - 1)
-            suspects = block.filter(arrow.from_numpy(is_suspect))
+            suspects = _holding(_holding(block, self._separator, self._width - 1), "\r\n", 1)
             rows = zip(*(column.to_pylist() for column in suspects.columns), strict=True)
             if not any(map(self._swallowed, rows)):
                 return broken
@@ -261,6 +258,15 @@ def _but_last(blocks: Iterator[pa.Table], count: int) -> Iterator[pa.Table]:
         last = block
     if last is not None:
         yield last[: max(len(last) - count, 0)]
+
+
+def _holding(block: pa.Table, characters: str, least: int) -> pa.Table:
+    """The rows whose cells hold these characters at least so many times in all."""
+    counts = np.zeros(len(block), np.intp)
+    for column, character in product(block.columns, characters):
+        if arrow.holds_any(column, character):
+            counts += arrow.count(column, character)
+    return block.filter(arrow.from_numpy(counts >= least))
 
 
 def _unguarded(block: pa.Table) -> pa.Table:
