@@ -1,7 +1,10 @@
 """The helpers that go by Arrow's buffers agree with plain Python, on slices and chunks too."""
 
+from unittest.mock import patch
+
 import numpy as np
 import pyarrow as pa
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -33,3 +36,20 @@ def test_searching_and_replacing(case):
     assert arrow.holds_empty(array) == ("" in texts)
     assert np.array_equal(arrow.count(array, ","), [text.count(",") for text in texts])
     assert arrow.replaced(array, ",", ".").to_pylist() == [c and c.replace(",", ".") for c in cells]
+
+
+@given(chunked(st.text("ab", max_size=3) | st.text("é0", min_size=7, max_size=20), pa.string()))
+def test_encoding(case):
+    cells, array = case
+    with patch.object(arrow, "_PIECE", 1):  # so that a few texts count as many
+        distinct, codes = arrow.encoded(array)
+    assert distinct.to_pylist() == [cell for cell in dict.fromkeys(cells) if cell is not None]
+    assert [[*distinct.to_pylist(), None][code] for code in codes] == cells
+
+
+@pytest.mark.parametrize("last", ["customer 7", "7", "new"])
+def test_one_repeat_among_many_keys(last):
+    cells = [f"{'customer ' * (i % 4 == 3)}{i}" for i in range(300_000)] + [last]
+    distinct, codes = arrow.encoded(pa.chunked_array([cells[:1000], cells[1000:]]))
+    assert len(distinct) == len(set(cells))
+    assert distinct.take(codes).to_pylist() == cells

@@ -17,6 +17,8 @@ Array = Any  # a pyarrow Array or ChunkedArray
 #: Cells that each have a type, as in a workbook: the text of each, and the value of a number.
 MIXED = pa.struct([("text of the cell", pa.string()), ("number in the cell", pa.float64())])
 _PIECE = 1 << 16  # bytes that stay in the cache
+_MASKS = np.array([256**length - 1 for length in range(9)], np.uint64)
+_MIXER = np.uint64(0x9E3779B97F4A7C16)
 _NULL = pa.nulls(1, pa.string())[0]
 
 
@@ -112,6 +114,30 @@ def count(array: Array, character: str) -> np.ndarray:
     for starts, content in map(text_buffers, filter(len, chunks(array))):
         counts.append(np.diff(np.flatnonzero(content == ord(character)).searchsorted(starts)))
     return np.concatenate(counts)
+
+
+def encoded(array: Array) -> tuple[Array, np.ndarray]:
+    """The distinct values in the order that they first occur, and each cell's index; -1 if null."""
+    # Hashing millions of distinct texts misses the cache, and takes several times as long as a sort.
+    may_be_keys = array.type == pa.string() and len(array) > 4 * _PIECE and not array.null_count
+    if may_be_keys and _ends_differ(array[:_PIECE]) and _ends_differ(array):
+        return pa.concat_arrays(chunks(array)), np.arange(len(array), dtype=np.int32)
+    coded = pc.dictionary_encode(array)
+    parts = chunks(coded) or [coded.combine_chunks()]  # each has the whole dictionary
+    return parts[-1].dictionary, to_numpy(pa.chunked_array([part.indices for part in parts]), -1)
+
+
+def _ends_differ(array: Array) -> bool:
+    """True only if no two texts are equal, which their first and last eight bytes may show."""
+    keys = []
+    for starts, content in map(text_buffers, filter(len, chunks(array))):
+        padded = np.concatenate([content, np.zeros(8, np.uint8)])
+        words = np.ndarray(len(content) + 1, "<u8", padded, strides=(1,))
+        lengths = np.minimum(np.diff(starts), 8)
+        first, last = (words[at] & _MASKS[lengths] for at in (starts[:-1], starts[1:] - lengths))
+        keys.append(first * _MIXER + last)
+    (ordered := np.concatenate(keys)).sort()
+    return not (ordered[1:] == ordered[:-1]).any()
 
 
 def matches(array: Array, pattern: str) -> np.ndarray:

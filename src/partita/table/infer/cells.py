@@ -193,17 +193,13 @@ class Cells:
 
     @lazy
     def words(self) -> Words:
-        encoded = pc.dictionary_encode(
-            self.text if self.is_text or is_period(self.type) else self._data
-        )
-        # Every chunk has the whole dictionary.
-        chunks = arrow.chunks(encoded) or [encoded.combine_chunks()]
-        spellings = as_text(chunks[-1].dictionary)
+        is_spelled = self.is_text or is_period(self.type)
+        distinct, codes = arrow.encoded(self.text if is_spelled else self._data)
+        spellings = as_text(distinct)
         texts = pc.utf8_trim_whitespace(spellings)
         kept = ~arrow.to_numpy(self._is_marker(texts))
         if texts.null_count:
             kept &= arrow.to_numpy(texts.is_valid())
-        codes = arrow.to_numpy(pa.chunked_array([chunk.indices for chunk in chunks]), -1)
         if not kept.all():
             codes = np.append(np.where(kept, kept.cumsum() - 1, -1), -1).astype(np.int32)[codes]
             spellings, texts = (a.filter(arrow.from_numpy(kept)) for a in (spellings, texts))

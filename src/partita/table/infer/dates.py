@@ -138,9 +138,8 @@ def _calendar(year: np.ndarray, month: np.ndarray | int, day: np.ndarray | int) 
 
 def numbers_of(texts: arrow.Array) -> np.ndarray:
     """Digits; months from 1; am as 1 and pm as 2; a blank as 0."""
-    encoded = texts.dictionary_encode()
-    values = [_value(text) for text in encoded.dictionary.to_pylist()]
-    return np.array(values, float)[arrow.to_numpy(encoded.indices)]
+    distinct, codes = arrow.encoded(texts)
+    return np.array([_value(text) for text in distinct.to_pylist()], float)[codes]
 
 
 def date_form(cells: Cells) -> Form:

@@ -93,10 +93,10 @@ def unit_of(cells: Cells, values: np.ndarray) -> str | None:
     if cells.numbers is not None or cells.comma_numbers is not None:
         return None
     found = pc.extract_regex(cells.words.texts, rf"(?P<unit>%|{_SIGNS})")
-    encoded = pc.struct_field(found, 0).dictionary_encode()
-    if not (units := encoded.dictionary.to_pylist()):
+    distinct, codes = arrow.encoded(pc.struct_field(found, 0))
+    if not (units := distinct.to_pylist()):
         return None
-    codes = cells.words.spread(arrow.to_numpy(encoded.indices, -1), -1)
+    codes = cells.words.spread(codes, -1)
     usual = int(np.bincount(codes + 1)[1:].argmax())
     # Beside 12%, a bare 0.12 is in another unit. Beside $12, a bare 12 is not.
     bare = (codes < 0) & (np.abs(values) > 0) & (np.abs(values) < 1) & (units[usual] == "%")

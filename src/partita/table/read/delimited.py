@@ -17,7 +17,7 @@ from partita.table import arrow, limits
 from partita.table.columns import DEFAULT_NA
 from partita.table.options import ReadOptions
 from partita.table.read import grid
-from partita.table.read.footer import Blocks, without_footer
+from partita.table.read.footer import FOOTNOTE, Blocks, footer_note, without_footer
 from partita.table.read.reader import Reader
 from partita.table.read.scan import Scan
 from partita.table.read.separators import BLANKS, Record, evened, split, split_head
@@ -195,7 +195,15 @@ class DelimitedReader(Reader):
             return size
         return min(size, max(text.size // 2 + 1, _FEW_BYTES))
 
+    def _skips_footnote(self, text: str) -> bool:
+        """Whether a line of one cell in a wider table is a footnote, which is then noted."""
+        if found := FOOTNOTE.fullmatch(text.strip()):
+            self.notes |= footer_note(found[0])
+        return bool(found)
+
     def _on_ragged(self, row: Any) -> str:
+        if row.actual_columns == 1 and self._skips_footnote(row.text.strip().strip('"')):
+            return "skip"
         if re.sub(r'"\s*"', "", row.text).strip(f" \t\x1a{self._separator}"):
             return "error"
         self._spaces += 1
@@ -244,7 +252,7 @@ class DelimitedReader(Reader):
         ):
             if len(cells) == self._width:
                 yield line, cells
-            elif grid.is_filled(cells):
+            elif grid.is_filled(cells) and not (len(cells) == 1 and self._skips_footnote(cells[0])):
                 raise self._text.ragged(line, len(cells), len(self.header))
             elif not cells and line > before:
                 yield line, [""] * self._width

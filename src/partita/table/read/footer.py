@@ -14,7 +14,7 @@ from partita.table.infer.typed import as_text
 from partita.table.read.grid import filled, is_value
 
 _MOST_ROWS = 8
-_FOOTNOTE = re.compile(r"(?i)(sources?|notes?):.*|[*©].* .*|(generated|exported) (on|by|at) .*")
+FOOTNOTE = re.compile(r"(?i)(sources?|notes?):.*|[*©].* .*|(generated|exported) (on|by|at) .*|```")
 _NAMES = {
     "sum": r"(grand )?(total[se]?|suma?)|all|summe|gesamt\w*|insgesamt|totaal|somme|合計",
     "mean": r"(overall )?(average|avg|mean|median)|mittelwert|durchschnitt|moyenne|media|promedio",
@@ -36,16 +36,20 @@ def without_footer(block: pa.Table, notes: dict[str, str], blocks: Blocks) -> pa
         row = [_text_at(column, index) for column in block.columns]
         if (kind := _suspected(row, block, len(suspects) + 1)) is None:
             break
-        suspects.append((kind, (filled(row) or [""])[0][:40]))
+        suspects.append((kind, (filled(row) or [""])[0]))
     # The longest run of these that sums up the rows above it.
     for count in range(len(suspects), 0, -1):
         if all(kind == "footnote" for kind, _ in suspects[:count]) or _sum_up(
             [kind for kind, _ in suspects[:count]][::-1], block, blocks
         ):
             for _, label in suspects[:count]:
-                notes[label] = f"The row {label!r} below the table was not read as data."
+                notes |= footer_note(label)
             return block[:-count]
     return block
+
+
+def footer_note(label: str) -> dict[str, str]:
+    return {label: f"The row {label[:40]!r} below the table was not read as data."}
 
 
 def _text_at(column: arrow.Array, index: int) -> str:
@@ -55,7 +59,7 @@ def _text_at(column: arrow.Array, index: int) -> str:
 
 def _suspected(row: list[str], block: pa.Table, from_end: int) -> str | None:
     """What the row would be, going by its words: "footnote", a key of ``_NAMES``, or "unnamed"."""
-    if len(cells := filled(row)) == 1 and _FOOTNOTE.fullmatch(cells[0]):
+    if len(cells := filled(row)) == 1 and FOOTNOTE.fullmatch(cells[0]):
         return "footnote"
     if not cells or not (named := _NAME.fullmatch(cells[0])):
         # With no name, only a blank first cell under full ones gives a total away.
