@@ -118,7 +118,7 @@ def count(array: Array, character: str) -> np.ndarray:
 
 def encoded(array: Array) -> tuple[Array, np.ndarray]:
     """The distinct values in the order that they first occur, and each cell's index; -1 if null."""
-    # Hashing millions of distinct texts misses the cache, and takes several times as long as a sort.
+    # Hashing millions of distinct texts misses the cache, and is several times slower than a sort.
     may_be_keys = array.type == pa.string() and len(array) > 4 * _PIECE and not array.null_count
     if may_be_keys and _ends_differ(array[:_PIECE]) and _ends_differ(array):
         return pa.concat_arrays(chunks(array)), np.arange(len(array), dtype=np.int32)
