@@ -222,3 +222,8 @@ def test_real_files(data, name, rows, missing, kinds):
     table = as_table(data(f"raw/{name}"))
     assert (len(table), sum(table.count_missing().values())) == (rows, missing)
     assert Counter(column.kind for column in table.columns) == kinds
+
+
+def test_json_below_a_comment_is_refused_as_json(save):
+    with pytest.raises(InputError, match="line 1 is not valid JSON"):
+        as_table(save('// rows\n[\n{\n"a": 1,\n"b": 2\n}\n]\n', "rows.json"))

@@ -35,6 +35,8 @@ class Cells:
     """
 
     census: Census | None = None
+    #: The unit of measure that has been taken off each cell.
+    measure: str | None = None
 
     def __init__(
         self, name: str, data: Any, na: tuple[str, ...], where: Callable[[int], str] = str
@@ -71,6 +73,14 @@ class Cells:
             na = () if str(getattr(data, "type", "")).startswith("dictionary") else na
         cells = cls(plan.name, data, na, where)
         cells.census = plan.census
+        return cells
+
+    def measured(self, numbers: arrow.Array, unit: str) -> "Cells":
+        """The same column with each of its distinct texts as a bare number of this unit."""
+        codes = arrow.from_numpy(self.words.spread(np.arange(len(numbers)), len(numbers)))
+        bare = pa.concat_arrays([numbers, arrow.texts([""])]).take(codes)
+        cells = Cells(self.name, bare, self._na, self.where)
+        cells.census, cells.measure = self.census, unit
         return cells
 
     def __len__(self) -> int:

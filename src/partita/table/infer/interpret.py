@@ -15,6 +15,7 @@ from partita.table.infer import kinds
 from partita.table.infer.cells import Cells
 from partita.table.infer.clocks import looks_like_clock, read_clock
 from partita.table.infer.dates import DATE_LIKE, Dates, date_form, latest_year
+from partita.table.infer.measures import without_measure
 from partita.table.infer.names import is_named
 from partita.table.infer.numbers import (
     EITHER,
@@ -54,9 +55,13 @@ def interpret(
 ) -> list[Column]:
     """Type the columns of a block that these plans are for."""
 
+    def cells_of(plan: ColumnPlan) -> Cells:
+        cells, is_number = Cells.planned(block, plan, na, where), plan.kind == "number"
+        return without_measure(cells, is_number) if is_number or plan.kind is None else cells
+
     def attempt(plan: ColumnPlan) -> tuple[str | None, Column | None]:
         """The column's decimal mark, and the column unless it has to wait for the others."""
-        cells = Cells.planned(block, plan, na, where)
+        cells = cells_of(plan)
         if (mark := options.decimal or decimal_mark(cells)) != EITHER:
             with suppress(InputError):  # it comes again below, where the first column's is raised
                 return mark, read_column(cells, plan, mark, options.dates)
@@ -67,7 +72,7 @@ def interpret(
     shared, point_is_likely = shared_mark(marks), not hints.semicolons and "," not in marks
 
     def settle(plan: ColumnPlan, mark: str | None) -> Column:
-        cells = Cells.planned(block, plan, na, where)
+        cells = cells_of(plan)
         if mark == EITHER:
             is_point = point_is_likely and not arrow.holds_any(cells.untyped.text, ",")
             mark = shared or _settled(plan, "." if is_point else EITHER, hints)
@@ -79,7 +84,7 @@ def interpret(
     first, *others = columns
     if hints.may_lead_with_key and plans[0].kind is None and first.kind == "number":
         numbers = [column.values for column in others if column.kind == "number"]
-        if kinds.is_record_key(Cells.planned(block, plans[0], na), first.values, numbers):
+        if kinds.is_record_key(cells_of(plans[0]), first.values, numbers):
             values = np.zeros(len(block), np.int32)
             reason = first.left_out or "long serial numbers in the first column"
             columns[0] = Column(first.name, "identifier", values, left_out=reason)
@@ -215,7 +220,7 @@ class _ColumnReader:
             raise cells.fault(strays, f"is not a number; {fix}")
         if np.isinf(values).any():
             raise cells.fault(np.isinf(values), f"is not a finite number; {_FIX}")
-        is_plain = cells.numbers is not None and self.mark != ","
+        is_plain = cells.numbers is not None and self.mark != "," and not cells.measure
         form = Form(unit_of(cells, values), "plain" if is_plain or cells.typed else "text")
         return Column(cells.name, "number", values, notation=self.mark, form=form)
 

@@ -89,9 +89,9 @@ def read_numbers(cells: Cells, mark: str | None) -> tuple[np.ndarray, np.ndarray
 
 
 def unit_of(cells: Cells, values: np.ndarray) -> str | None:
-    """The currency's sign, or "%", that these numbers are written with. Two are an error."""
-    if cells.numbers is not None or cells.comma_numbers is not None:
-        return None
+    """The measure, currency or "%" that these numbers are written with. Two are an error."""
+    if cells.measure or cells.is_plain:
+        return cells.measure
     found = pc.extract_regex(cells.words.texts, rf"(?P<unit>%|{_SIGNS})")
     distinct, codes = arrow.encoded(pc.struct_field(found, 0))
     if not (units := distinct.to_pylist()):

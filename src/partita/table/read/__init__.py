@@ -57,8 +57,11 @@ def _open_file(file: File, options: ReadOptions) -> Reader:
     from partita.table.read.textfile import TextFile
 
     text = TextFile(file, options.encoding)
-    start = "".join(text.head).lstrip()
-    if re.match(r'(\[\s*)?\{\s*"', start) or file.title.lower().endswith((".jsonl", ".ndjson")):
+    start, name = "".join(text.head).lstrip(), file.title.lower()
+    is_named_json = name.endswith((".jsonl", ".ndjson")) or (
+        name.endswith(".json") and "{" in start
+    )
+    if re.match(r'(\[\s*)?\{\s*"', start) or is_named_json:
         from partita.table.read.records import read_json
 
         return read_json(text)
