@@ -131,6 +131,7 @@ def test_the_least_size_holds_and_the_model_agrees(algorithm, sizes, k, least):
     frame, _ = blobs(*sizes)
     result = partita.cluster(frame, algorithm, k, min_size=least)
     assert np.bincount(result.labels).min() >= least
+    assert algorithm == "kmeans" or (np.diff(np.bincount(result.labels)) <= 0).all()
     assert result.k == k or result.k == result.k_choice.k
     result.save("m.json")
     model = partita.load("m.json")

@@ -39,3 +39,11 @@ def test_a_scale_is_told_by_its_end():
         ["shops ≤ rarely (100%)"],
         ["shops ≥ sometimes (100%)"],
     ]
+
+
+def test_two_numbers_are_told_by_shares_and_a_few_answers_are_no_trait():
+    side = np.arange(400) // 200
+    voted = np.where(np.arange(400) % 10 == 0, 2 - side, 1 + side)
+    follow_up = np.where(np.arange(400) % 10 == 1, side + np.arange(400) / 1000, np.nan)
+    table = as_table({"voted": voted, "follow_up": follow_up}, {"voted": "number"})
+    assert typical(table, side) == [["voted = 1 (90%)"], ["voted = 2 (90%)"]]

@@ -141,6 +141,18 @@ def test_the_report_does_not_load_matplotlib(penguins):
     assert subprocess.run(command).returncode == 0
 
 
+def test_a_survey_s_rules_read_as_ticks_and_without_the_whole_question():
+    side, question = np.arange(200) % 2, "Which of these films have you… "
+    table = {
+        question + "Alien": np.where(side, "Alien", None),
+        question + "Up": ["Up", "Up", None, None] * 50,
+    }
+    text = str(partita.explain(table, side))
+    assert "Which of… Alien is blank" in text
+    assert "Which of… Alien is ticked" in text
+    assert question not in text
+
+
 def test_the_terminal_view_of_a_wide_survey_is_short():
     rng = np.random.default_rng(0)
     items = (

@@ -150,7 +150,7 @@ class Job:
             result = self._streamed(data, fitted, refit)
         else:
             labels = fitted.labels
-            if not data.table.is_copied:
+            if least or not data.table.is_copied:
                 self._renumber(fitted, Sizes.of(labels, data.weights, None), labels)
             result = Result(
                 data, labels, self.arguments, fitted.predictor, fitted.choice, refit=refit
@@ -169,7 +169,7 @@ class Job:
         return share * _total(data.table.weights, len(data.table))
 
     def _renumber(self, fitted: Fitted, sizes: Sizes, *labellings: np.ndarray) -> None:
-        """By falling size, where the fit saw only a sample. The labels change in place."""
+        """By falling size, where the fit saw only some rows. The labels change in place."""
         predictor, estimator = fitted.predictor, fitted.predictor.estimator
         numbered = self.recipe.parameters.get("n_clusters") and not predictor.codebook
         if numbered and isinstance(estimator, Renumbers):

@@ -21,8 +21,9 @@ from partita.table import Dataset
 MOST_CLUSTERS = 100
 _ROWS, _CELLS, _FEWEST_ROWS, _ROWS_A_CLUSTER = 1000, 60_000, 400, 30
 # Samples come in batches, until every cluster's mean has this standard error. A fit takes longer
-# with more clusters, so samples times clusters are limited too.
-_BATCH, _MOST, _MOST_FITTED, _ERROR = 4, 20, 100, 0.035
+# with more clusters or columns, so the samples times each of those are limited too.
+_BATCH, _MOST, _ERROR = 4, 20, 0.035
+_FITTED_CLUSTERS, _FITTED_COLUMNS = 100, 4000
 _LEEWAY = 0.75  # of the least size, since a cluster that just has it may not in a sample
 _CERTAIN = 0.99  # the first batch is enough if no index in it is lower
 
@@ -85,10 +86,11 @@ def stability(data: Dataset, codes: np.ndarray, refit: Refit, seed: int) -> list
         return np.full(k, np.nan) if labels is None else best_jaccard(codes[rows], labels, k)
 
     found: list[np.ndarray] = []
+    most = min(_MOST, _FITTED_CLUSTERS // k, _FITTED_COLUMNS // len(data.used))
     is_thread_safe = refit.method.recipe.algorithm.source == registry.BUILT_IN
     with BlockPool(data.n_threads if is_thread_safe else 1) as pool, warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        while len(found) < max(min(_MOST, _MOST_FITTED // k // _BATCH * _BATCH), _BATCH):
+        while len(found) < max(most // _BATCH, 1) * _BATCH:
             events.progress("resampling", len(found))
             draws = [
                 (index[_resampled(codes[index], size, rng)], int(rng.integers(2**31)))

@@ -218,6 +218,16 @@ class NumberProfile(ColumnProfile):
         )
 
     @cached_property
+    def as_flag(self) -> tuple[np.ndarray, np.ndarray] | None:
+        """If it has two values: those, and the share of the greater, overall and by cluster."""
+        if not (self.is_rating and len(values := self._ranked[0]) == 2) or self.column.unit:
+            return None
+        if not (np.isin(self.column.values, values) | self.column.missing).all():
+            return None
+        means = np.append(self.mean, self.plain_means)
+        return values, ((means - values[0]) / (values[1] - values[0])).round(9).clip(0, 1)
+
+    @cached_property
     def is_skewed(self) -> bool:
         """Whether it is an amount whose long tail would squeeze most rows to one end of an axis."""
         distinct, counts = self._ranked[:2]

@@ -17,7 +17,7 @@ _NOTABLE = 0.25  # the least strength worth a phrase
 @dataclass(frozen=True)
 class Trait:
     column: Column
-    kind: Literal["category", "≤", "≥", "missing", "high", "low", "range"]
+    kind: Literal["category", "≤", "≥", "value", "missing", "high", "low", "range"]
     #: A difference in shares, or in the chance of having the higher value.
     strength: float
     #: A category's code, a median, or the ends of a range.
@@ -36,6 +36,8 @@ class Trait:
         if self.kind in ("category", "≤", "≥"):
             sign = "=" if self.kind == "category" else self.kind
             return f"{name} {sign} {plain(column.categories[int(self.values[0])])} ({share})"
+        if self.kind == "value":
+            return f"{name} = {format_value(column, self.values[0])} ({share})"
         if self.kind == "missing":
             return f"{name} is missing ({share})"
         shown = " to ".join(dict.fromkeys(format_value(column, value) for value in self.values))
@@ -89,6 +91,10 @@ def _leading(profile: Profile) -> list[list[Trait]]:
 
 def _by_mean(each: NumberProfile, code: int, strength: float) -> Trait:
     mean, totals = each.plain_means[code], each.shares_of_total
+    if each.as_flag:
+        (low, high), share = each.as_flag[0], each.as_flag[1][code + 1]
+        value, share = (high, share) if mean > each.mean else (low, 1 - share)
+        return Trait(each.column, "value", strength, (value,), share)
     of_total = totals[code] if totals is not None and each.concentration[code] else None
     kind: Literal["high", "low"] = "high" if mean > each.mean else "low"
     return Trait(each.column, kind, strength, (each.brief(mean),), 0, "mean", of_total)
@@ -144,7 +150,9 @@ def _of_gaps(each: ColumnProfile) -> Iterator[tuple[int, Trait]]:
 
 
 def _of_numbers(each: NumberProfile) -> Iterator[tuple[int, Trait]]:
-    sizes, shift, narrowness = each.sampled, each.shift, each.narrowness
+    # What is true of the few who answered is not typical of their cluster.
+    answered = (2 * each.tally[0] / np.where(each.whole.sizes, each.whole.sizes, 1)).clip(max=1)
+    sizes, shift, narrowness = each.sampled, each.shift * answered, each.narrowness * answered
     shifted, held = _notable(np.abs(shift), sizes, sizes.sum()), each.concentration
     for code in np.flatnonzero(held).tolist():
         yield code, _by_mean(each, code, max(shift[code], held[code]) + held[code] ** 2)
@@ -153,7 +161,7 @@ def _of_numbers(each: NumberProfile) -> Iterator[tuple[int, Trait]]:
         trait = Trait(each.column, kind, abs(shift[code]), (each.brief(each.percentiles[code, 3]),))
         if (trait.values[0] - each.brief(each.median)) * shift[code] <= 0:  # ties hide the shift
             trait = replace(trait, values=(each.brief(each.plain_means[code]),), figure="mean")
-        yield code, trait
+        yield code, _by_mean(each, code, trait.strength) if each.as_flag else trait
     narrow = ~shifted & (held == 0) & (sizes >= 20) & _notable(narrowness, sizes, sizes.sum())
     for code in np.flatnonzero(narrow).tolist():
         ends = tuple(each.brief(end) for end in each.percentiles[code, [1, 5]])

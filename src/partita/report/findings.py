@@ -88,11 +88,13 @@ def outcomes(result: Result) -> list[Finding]:
             key=lambda each: (each.value or 0, each.shade),
         )
         rest = " to ".join(dict.fromkeys(each.text for each in others[:1] + others[-1:]))
+        is_extreme = all(own.sign * (own.shade - each.shade) >= 0 for each in others)
+        rest = f"{rest} elsewhere" if rest and is_extreme else f"{line.overall.text} overall"
         what = f"{name} = {line.measure} for" if line.is_share else f"{name} averages"
         where = f"{'of' if line.is_share else 'in'} {title(result, labels[code])}"
         found[name] = (
             strength,
-            f"{what} {own.text} {where}, against {rest or line.overall.text} elsewhere.",
+            f"{what} {own.text} {where}, against {rest}.",
         )
     texts = [text for _, text in sorted(found.values(), key=lambda each: -each[0]) if text]
     if alike := listing((name for name, (_, text) in found.items() if not text), 4):

@@ -8,6 +8,7 @@ import numpy as np
 from partita.pipeline import Result
 from partita.profile import CategoryProfile, NumberProfile, chance
 from partita.report.wording import abbreviator, apart, percent
+from partita.table import format_value
 from partita.table.infer.names import is_named
 
 #: "brief" has about a line a column, "usual" a few, and "full" every figure.
@@ -57,6 +58,11 @@ _Part = tuple[str, bool, list[Figure]]
 
 
 def _numbers(each: NumberProfile, detail: Detail) -> Iterator[_Part]:
+    if each.as_flag and detail != "full":
+        pair, shares = each.as_flag
+        name = format_value(each.column, pair[1])
+        yield _shares(name, shares[1:], shares[0], each.beyond_chance, each.tally[0])
+        return
     means = each.worded(np.append(each.mean, each.plain_means[:-1]))
     texts = apart(means, 3)
     values = [mean if isinstance(mean, float) else None for mean in means]
@@ -75,8 +81,7 @@ def _numbers(each: NumberProfile, detail: Detail) -> Iterator[_Part]:
     if each.shares_of_total is not None and (
         held or leads or (detail == "full" and each.is_amount)
     ):
-        shares = each.shares_of_total.tolist()
-        pairs = zip(shares, shades, strict=True)
+        pairs = zip(each.shares_of_total.tolist(), shades, strict=True)
         figures = [_figure(percent(share), share, np.nan, shade, 0) for share, shade in pairs]
         yield "share of total", True, [Figure("100%", 1.0), *figures]
 

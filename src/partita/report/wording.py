@@ -35,16 +35,31 @@ def abridged(text: str, length: int) -> str:
 
 
 def abbreviator(table: "Table") -> Callable[[object], str]:
-    """Shortens, in any text, the question that the items of a survey's grid all start with."""
+    """Words a rule or a name as a survey would: with ticks, and a grid's question shortened."""
+    from partita.concepts.selectors import plain
+
     questions = Counter(c.name.rpartition("… ")[0] for c in table.columns if "… " in c.name)
     starts = {question: " ".join(question.split()[:2]) for question in questions}
     rivals = Counter(starts.values())
-    shorter = {q: s for q, s in starts.items() if questions[q] > 1 and rivals[s] == 1}
+    changes = {
+        f"{plain(column.name)} is {old}": f"{plain(column.name)} is {new}"
+        for column in table.used
+        if column.is_tick_box
+        for old, new in [("missing", "blank"), ("not missing", "ticked")]
+    }
+    changes |= {
+        f"{q}… ": f"{s}… " for q, s in starts.items() if questions[q] > 1 and rivals[s] == 1
+    }
 
     def abbreviated(text: object) -> str:
         text = str(text)
-        for question, start in shorter.items():
-            text = text.replace(f"{question}… ", f"{start}… ")
+        for old, new in changes.items():
+            if old in text:  # and is not just the end of a longer name
+                text = re.sub(
+                    rf"(?:^|(?<=[(])|(?<=and )|(?<=or )|(?<=; )|(?<=\")){re.escape(old)}",
+                    new.replace("\\", r"\\"),
+                    text,
+                )
         return text
 
     return abbreviated

@@ -21,7 +21,7 @@ def sheets(view: Result | Prediction) -> list[Sheet]:
 
 
 def _heading(*titles: str) -> list[Cell]:
-    return [Cell(title, HEADING | _WRAPPED) for title in titles]
+    return [Cell(title, HEADING | _WRAPPED | {"align": "center"}) for title in titles]
 
 
 def _summary(result: Result) -> Sheet:
@@ -30,7 +30,7 @@ def _summary(result: Result) -> Sheet:
     widths = [22.0, *[11.0] * (len(titles) - 1)]
     if result.described:
         titles += ["rule", "precision", "coverage", "also typical", "examples", "SQL"]
-        widths += [55, 10, 10, 50, 36, 60]
+        widths += [44, 11, 11, 44, 30, 50]
     rows = [[Cell(findings.headline(result), _BOLD)], [], _heading(*titles)]
     for code, label in enumerate(result.sizes):
         stability = result.stability[code]
@@ -40,7 +40,7 @@ def _summary(result: Result) -> Sheet:
             *[Cell(result.sizes[label], {"num_format": "#,##0.0"})] * weighted,
             Cell(result.shares[label], _SHARE),
             Cell(stability, {"num_format": "0.00"}),
-            Cell(None if stability is None else wording.steadiness(stability)),
+            Cell(None if stability is None else wording.steadiness(stability), {"align": "center"}),
         ]
         if result.described:
             cluster = result.clusters[code]
@@ -50,7 +50,7 @@ def _summary(result: Result) -> Sheet:
                 Cell(cluster.coverage, _SHARE),
                 Cell("\n".join(cluster.typical), _WRAPPED),
                 Cell(findings.examples(cluster), _WRAPPED),
-                Cell(cluster.rule.sql),
+                Cell(cluster.rule.sql, _WRAPPED),
             ]
         rows.append(row)
     told = findings.quality(result) + findings.outliers_of(result) + findings.reading(result)
@@ -71,7 +71,10 @@ def _profile(result: Result) -> Sheet:
             Cell(each.text if each.value is None else each.value, form | _style(each))
             for each in (line.overall, *line.clusters)
         ]
-        indices = [Cell(each.relative, _WHOLE | _style(each)) for each in line.clusters]
+        indices = [
+            Cell(each.relative, {} if each.relative is None else _WHOLE | _style(each))
+            for each in line.clusters
+        ]
         rows.append(
             [Cell(line.column, {"bold": line.is_leading}), Cell(line.measure), *figures, *indices]
         )

@@ -19,7 +19,7 @@ from partita.table.columns import Column, Form
 from partita.table.infer.cells import Cells
 from partita.table.infer.numbers import read_numbers
 from partita.table.write.atomic import atomic_write
-from partita.table.write.sheets import HEADING, Sheet
+from partita.table.write.sheets import HEADING, Cell, Sheet
 
 _LONGEST_TEXT = 32_767
 # A spreadsheet keeps 15 digits and no leading zero, so longer or padded codes stay text.
@@ -58,6 +58,8 @@ def _add_sheet(book: Workbook, sheet: Sheet) -> None:
     for index, width in enumerate(sheet.widths):
         page.set_column(index, index, width)
     for row, cells in enumerate(sheet.rows):
+        if (lines := _lines(cells, sheet.widths)) > 1:
+            page.set_row(row, min(15 * lines, 400))
         for index, (value, style) in enumerate(cells):
             if (key := tuple(style.items())) not in formats:
                 formats[key] = book.add_format({"valign": "top", **style})
@@ -67,6 +69,15 @@ def _add_sheet(book: Workbook, sheet: Sheet) -> None:
                 page.write_number(row, index, value, formats[key])
             else:
                 page.write_blank(row, index, None, formats[key])
+
+
+def _lines(cells: Sequence[Cell], widths: Sequence[float]) -> int:
+    """About how many the row needs. Not every spreadsheet fits a row to its wrapped text."""
+    wrapped = [
+        (str(c.value), w) for c, w in zip(cells, widths, strict=False) if "text_wrap" in c.style
+    ]
+    counts = (sum(int(1.1 * len(line) / w) + 1 for line in text.split("\n")) for text, w in wrapped)
+    return max(counts, default=1)
 
 
 def _add_rows(
