@@ -85,3 +85,5 @@ def test_the_columns_that_partita_writes_are_left_out_when_read_back(cli):
     cli("cluster", "t.csv", "-a", "mixture", "--names", "a,b", "--out", "o.csv", "--confidence")
     columns = cli("inspect", "o.csv", "--json").json["columns"]
     assert [c["name"] for c in columns if not c["used"]] == ["cluster", "cluster_confidence"]
+    cli("inspect", "o.csv", "--write-schema", "s.toml")
+    assert used(partita.cluster("o.csv", schema="s.toml")) == list(SURVEY)

@@ -10,7 +10,7 @@ from typing import Any, get_args
 from partita.checks import parsed
 from partita.errors import InputError, unknown
 from partita.table.categories import fold
-from partita.table.columns import Kind, Table
+from partita.table.columns import USED_KINDS, Kind, Table
 from partita.table.limits import MAX_CATEGORIES, MAX_SCHEMA_BYTES, MAX_TREE_DEPTH
 
 Schema = Mapping[Any, Any] | str | os.PathLike[str] | None
@@ -179,7 +179,9 @@ def schema_text(table: Table) -> str:
             lines.append(f"# order = {_toml(column.categories)}")
         if column.markers:
             lines.append(f"missing = {_toml(column.markers)}")
-        if column.weight != 1:
+        if column.kind in USED_KINDS and column.left_out not in (None, "ignored"):
+            lines.append(f"weight = 0  # left out: {column.left_out}")
+        elif column.weight != 1:
             lines.append(f"weight = {column.weight}")
         if column.meta:
             lines.append(f"meta = {_toml(column.meta)}")

@@ -1,5 +1,6 @@
 """Workbooks, by XlsxWriter. Text is only ever written as text, so none can run as a formula."""
 
+import io
 import math
 import os
 import tempfile
@@ -36,12 +37,14 @@ def write_workbook(
 ) -> None:
     """``tables`` fill a last sheet. ``columns`` say how theirs were understood, where known."""
     with atomic_write(path) as file, tempfile.TemporaryDirectory(prefix="partita-") as folder:
-        book = Workbook(file, {"constant_memory": True, "tmpdir": folder, "use_zip64": False})
+        zipped = io.BytesIO()  # a zip file that fails to be written complains again when collected
+        book = Workbook(zipped, {"constant_memory": True, "tmpdir": folder, "use_zip64": True})
         try:
             for sheet in sheets:
                 _add_sheet(book, sheet)
             _add_rows(book, tables, columns, na)
             book.close()
+            file.write(zipped.getbuffer())
         except FileCreateError as error:
             raise error.args[0] from None
         finally:
