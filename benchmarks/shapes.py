@@ -62,10 +62,6 @@ def on_shape(library, name):
     return fit_and_use(library, *shaped(name))
 
 
-def on_file(library, path, k):
-    return fit_and_use(library, np.load(path), k)
-
-
 def matched_accuracy(truth, labels):
     from scipy.optimize import linear_sum_assignment
     from sklearn.metrics.cluster import contingency_matrix

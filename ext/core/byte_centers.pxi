@@ -1,6 +1,7 @@
 # Centres rounded to bytes. With a row rounded likewise,
 #     |x.c - x'.c'| <= |x - x'| |c| + |x'| |c - c'|
-# turns their product into a lower bound on the distance.
+# turns their product into a lower bound on the distance. One direction may be taken out of
+# both first, and their parts `along` it multiplied in float32.
 
 cdef inline bint has_bytes(Py_ssize_t d) noexcept nogil:
     return simd.screen_bytes != NULL and 2 <= d <= 65536
@@ -29,13 +30,15 @@ cdef class ByteCenters(Owner):
         self.quantised = <uint8_t *>self.take(slots * self.padded)
         self.packed = <uint8_t *>self.take(slots * self.center_bytes)
         self.roundings = <pt_rounding *>self.take(slots * sizeof(pt_rounding))
-        self.terms = <float *>self.take(12 * slots)
+        self.terms = <float *>self.take(16 * slots)
 
-    cdef inline void put(self, Py_ssize_t label, const float *framed, float offset) noexcept nogil:
+    cdef inline void put(self, Py_ssize_t label, const float *framed, float offset,
+                         float along=0) noexcept nogil:
         """`offset` is added to every bound: at most the centre's squared norm, plus any bias."""
         self.roundings[label] = simd.quantise(framed, self.padded, 1,
                                               self.quantised + label * self.padded)
         self.terms[label], self.terms[self.slots + label] = offset, self.roundings[label].step
+        self.terms[3 * self.slots + label] = along
 
     cdef inline void pack(self, Py_ssize_t first) noexcept nogil:
         simd.pack(self.quantised + first * self.padded, self.padded, self.quads,
@@ -56,13 +59,17 @@ cdef class ByteCenters(Owner):
             )
 
     cdef inline void ask(self, pt_query *query, const uint8_t *row,
-                         const pt_rounding *rounding) noexcept nogil:
-        query.bytes = row
-        query.base = rounding.squared * deflation(self.d) - TINY
+                         const pt_rounding *rounding, float along=0) noexcept nogil:
+        query.bytes, query.along = row, -2 * along
+        query.base = (rounding.squared + along * along) * deflation(self.d) - TINY
         query.factor = -2 * rounding.step
         query.slack = -2.01 * (
             rounding.residual + self.roughness * (sqrtf(rounding.squared) + rounding.residual)
         )
+
+    cdef inline float upper(self, const pt_query *query, Py_ssize_t label) noexcept nogil:
+        """The bound on the other side, but for float32 rounding."""
+        return query.lower[label] - 2 * query.slack * self.terms[2 * self.slots + label]
 
     cdef inline void bound(self, pt_query **queries, Py_ssize_t count, Py_ssize_t first,
                            Py_ssize_t size, Py_ssize_t group) noexcept nogil:

@@ -24,7 +24,7 @@ cdef class MiniBatch(Ranking):
 
     cdef readonly object means, axes, statistics
     cdef float *mean
-    cdef float *axis
+    cdef float *oja
     cdef double *statistic
     cdef float *pole  # if set, the centres are kept at unit distance from minus this
     cdef Py_ssize_t capacity, most
@@ -41,7 +41,7 @@ cdef class MiniBatch(Ranking):
         self.means, self.axes = np.zeros((2, k, self.padded), np.float32)
         self.statistics = np.zeros((STATISTICS, k))
         self.mean = <float *>address(self.means, 4, b"f", k * self.padded)
-        self.axis = <float *>address(self.axes, 4, b"f", k * self.padded)
+        self.oja = <float *>address(self.axes, 4, b"f", k * self.padded)
         self.statistic = doubles_of(self.statistics, STATISTICS * k)
         if spherical:
             self.pole = <float *>self.zeros(4 * self.padded)
@@ -64,19 +64,14 @@ cdef class MiniBatch(Ranking):
         memcpy(center, self.mean + label * self.padded, 4 * self.padded)
         return 1
 
-    cdef void lay_out(self, Py_ssize_t first) noexcept nogil:
-        cdef Py_ssize_t label
-        cdef float *center
-        cdef double length, mass
-        for label in range(first, min(first + PT_GROUP, self.k)):
-            center, length = self.framed + label * self.padded, self.place(label)
-            self.norms[label] = simd.dot(center, center, self.padded)
-            mass, self.biases[label] = self.of(MASS, label)[0], 0
-            if mass > 0:
-                self.biases[label] = -NOISE * self.of(ERROR, label)[0] / mass / length / (
-                    FEW_ROWS + mass * mass / self.of(SQUARES, label)[0]
-                )
-        Ranking.lay_out(self, first)
+    cdef void prepare(self, Py_ssize_t label) noexcept nogil:
+        cdef const float *center = self.framed + label * self.padded
+        cdef double length = self.place(label), mass = self.of(MASS, label)[0]
+        self.norms[label], self.biases[label] = simd.dot(center, center, self.padded), 0
+        if mass > 1e-100:
+            self.biases[label] = -NOISE * self.of(ERROR, label)[0] / mass / length / (
+                FEW_ROWS + mass * mass / self.of(SQUARES, label)[0]
+            )
 
     def learn(self, Rows rows not None, index, weights, Py_ssize_t active, Py_ssize_t m,
               double decay):
@@ -93,7 +88,7 @@ cdef class MiniBatch(Ranking):
         self.weights = doubles_of(weights, count)
         self.nearest = <int32_t *>address(nearest, 4, b"il", count * m)
         self.scores = doubles_of(scores, count * m)
-        self.publish()
+        self.publish(self.mean)
         self.rank_all(count)
         cdef Update job = Update.__new__(Update)
         job.owner, job.errors = self, doubles_of(errors, count)
@@ -107,6 +102,7 @@ cdef class MiniBatch(Ranking):
         """Give each row the cheapest of its `candidates`, and keep `labels` and `sums` up to date.
 
         A row with a label moves by Hartigan's rule, and one with -1 to the nearest. The means stay.
+        Returns by what share each row's next choice costs more.
         """
         cdef Exchange job = Exchange.__new__(Exchange)
         cdef Py_ssize_t count = self.point_at(rows, index)
@@ -116,16 +112,19 @@ cdef class MiniBatch(Ranking):
         job.owner, job.sums, job.m = self, sums, candidates.shape[1]
         job.candidates = labels_of(candidates, count * job.m, self.capacity)
         job.labels = labels_of(labels, count, self.capacity)
+        margins = np.empty(count)
+        job.margins = doubles_of(margins, count)
         job.plan(count, 100 + 2 * self.d + job.m * (20 + self.d / 4.0), self.pool)
         sums.share(job, rows)
         job.scratch = <float *>job.zeros(4 * job.workers * self.padded)
         job.run()
         sums.gather()
+        return margins
 
     def place_all(self):
         """Set the centres from the means."""
         self.k = self.capacity
-        self.publish()
+        self.publish(self.mean)
 
     def follow(self, Sums sums not None):
         """Move the centres to the means of `sums`, and take their masses."""
@@ -152,7 +151,7 @@ cdef class Update(Job):
     cdef inline void update(self, Py_ssize_t label, float *residual) noexcept nogil:
         cdef Py_ssize_t slot, at, kind, padded = self.owner.padded, m = self.owner.m
         cdef float *mean = self.owner.mean + label * padded
-        cdef float *axis = self.owner.axis + label * padded
+        cdef float *axis = self.owner.oja + label * padded
         cdef float *total = residual + padded
         cdef float *pull = total + padded
         cdef const double *scores
@@ -197,17 +196,18 @@ cdef class Exchange(Job):
     cdef Py_ssize_t m
     cdef const int32_t *candidates
     cdef int32_t *labels
+    cdef double *margins
     cdef float *scratch
 
     cdef void block(self, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t worker) noexcept nogil:
         cdef Py_ssize_t at, place, label, own, best, i, padded = self.owner.padded
         cdef float *framed = self.scratch + worker * padded
-        cdef double weight, cost, lowest, unit = 1 / self.owner.scale / self.owner.scale
+        cdef double weight, cost, lowest, second, unit = 1 / self.owner.scale / self.owner.scale
         for at in range(start, stop):
             self.owner.fetch(at + 3)
             i, own, weight = self.owner.row_at(at), self.labels[at], self.owner.weights[at]
             simd.frame_row(&self.owner.view, i, framed)
-            best, lowest = own, INFINITY
+            best, lowest, second = own, INFINITY, INFINITY
             for place in range(-1, self.m):
                 label = own if place < 0 else self.candidates[at * self.m + place]
                 if label < 0 or label == own and place >= 0:
@@ -218,8 +218,10 @@ cdef class Exchange(Job):
                         cost, self.owner.of(MASS, label)[0], -weight if label == own else weight,
                         self.owner.pole != NULL,
                     )
+                second = min(second, max(lowest, cost))
                 if cost < lowest:
                     best, lowest = label, cost
+            self.margins[at] = (second - lowest) / (fabs(lowest) + 1e-300)
             if best != own:
                 self.labels[at] = <int32_t>best
                 if own >= 0:

@@ -91,6 +91,25 @@ cdef class Partition(Assignment):
         if self.screen.overflowed:
             raise OverflowError("a row has no finite distance from any centre")
 
+    def measure(self, centers, Sums totals=None):
+        """Label once, and return each row's squared distance. The rows are added to `totals`."""
+        if self.sums is not None or self.screen is not None:
+            raise ValueError("only a new partition without sums can measure")
+        if totals is not None and (totals.k, totals.d) != (self.k, self.rows.d):
+            raise ValueError("the sums are not those of these centres")
+        errors = np.empty(self.rows.n)
+        self.screen = self.choose_screen(doubles_of(centers, self.k * self.rows.d))
+        self.screen.errors, self.screen.totals = doubles_of(errors, self.rows.n), totals
+        if totals is not None:
+            totals.share(self.screen, self.rows)
+        try:
+            self.assign(centers)
+        finally:
+            self.screen.errors = NULL
+        if totals is not None:
+            totals.gather()
+        return errors
+
     cdef Screen choose_screen(self, const double *centers):
         cdef Py_ssize_t n = self.rows.n, d = self.rows.d, k = self.k
         cdef ByteScreen in_bytes
@@ -103,7 +122,7 @@ cdef class Partition(Assignment):
         # repay the rounding of the rows.
         cdef bint repaid = n >= 256 and (
             k >= 6 and k * (d - 10) >= 5000 if self.sums is not None
-            else k > 24 and (k - 24) * (d - 16) >= 8000
+            else k > 16 and (k - 16) * (d - 12) >= 9000
         )
         if has_bytes(d) and (repaid if self.preference is None else self.preference == "bytes"):
             in_bytes = ByteScreen.__new__(ByteScreen)
@@ -135,7 +154,7 @@ cdef class Partition(Assignment):
 cdef class ExactScreen(Screen):
     """No screen at all, for so few rows that laying out the centres would cost more."""
 
-    cdef void block(self, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t worker) noexcept nogil:
+    cdef void label(self, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t worker) noexcept nogil:
         cdef Py_ssize_t i
         for i in range(start, stop):
             self.relabel(i, self.decide(i, NULL, self.k), worker)

@@ -2,6 +2,10 @@
 #
 # Bytes, or else float32 products, give a lower bound for every centre. The m or so lowest are
 # measured, and then any others whose bound is within the m-th best.
+#
+# Where the centres spread mostly along one axis, as those of image patches do, only the rest is
+# rounded to bytes, which sharpens the bounds. The centres are also laid out in order along it,
+# and a row skips each span of them that is too far along the axis alone.
 
 cdef enum:
     RANKED_ROWS = 24  # bounded together; a multiple of every kernel's BYTE_ROWS
@@ -15,8 +19,35 @@ cdef struct Bench:  # one worker's scratch
     float *lower
     float *minima
     int32_t *found
-    float least
+    float *least  # for each row, the least bound in each span
+    int32_t *spans
+    float *rest  # of a vector, without its part along the axis
+    float norms[RANKED_ROWS]
+    float places[RANKED_ROWS]
     char padding[64]
+
+
+cdef float first_axis(const float *points, Py_ssize_t count, Py_ssize_t padded,
+                      float *axis) noexcept nogil:
+    """Find it by power iteration on some of the points, around the origin, and return its share
+    of their squares. `axis` has room for two vectors."""
+    cdef Py_ssize_t _, i, step = 1 + count // 128
+    cdef float *pull = axis + padded
+    cdef const float *point
+    cdef float length = 0, total = 0
+    memcpy(axis, points, 4 * padded)
+    for _ in range(5):
+        memset(pull, 0, 4 * padded)
+        total = 0
+        for i from 0 <= i < count by step:
+            point = points + i * padded
+            total += simd.dot(point, point, padded)
+            simd.blend(pull, 1, pull, simd.dot(point, axis, padded), point, padded)
+        length = sqrtf(simd.dot(pull, pull, padded))
+        if not 1e-15 < length < 1e15:
+            return 0
+        simd.blend(axis, 1 / length, pull, 0, pull, padded)
+    return length / total
 
 
 cdef class Layout(Job):
@@ -25,7 +56,7 @@ cdef class Layout(Job):
     cdef void block(self, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t worker) noexcept nogil:
         cdef Py_ssize_t group
         for group in range(start, stop):
-            self.ranking.lay_out(group * PT_GROUP)
+            self.ranking.lay_out(group * PT_GROUP, self.ranking.benches + worker)
 
 
 cdef class Ranking(Job):
@@ -34,12 +65,18 @@ cdef class Ranking(Job):
     cdef Rows rows
     cdef const int64_t *index  # of the rows to rank; null for all
     cdef pt_rows view  # the rows, in the frame of the centres
-    cdef Py_ssize_t k, d, m, padded, slots, pitch, width, n_benches
+    cdef Py_ssize_t k, d, m, padded, slots, pitch, width, span, most_spans
     cdef float *framed  # (slots, padded); zeros for a centre that is too far for the frame
     cdef float *norms  # their squared norms
     cdef double *biases  # in the frame
     cdef ByteCenters in_bytes
     cdef float *transposed  # without bytes: -2 times the centres, (d, pitch); then their offsets
+    cdef int32_t *order  # the centre in each slot
+    cdef float *axis  # of unit length
+    cdef float *edges  # for each span, its lowest and highest place on the axis, and least bias
+    cdef float share  # of the centres' spread that lies along it
+    cdef Py_ssize_t judged  # how many centres there were then
+    cdef bint ordered
     cdef Bench *benches
     cdef int32_t *nearest  # out: (rows, m), the lower index first on a tie
     cdef double *scores  # out: their squared distances plus biases
@@ -47,7 +84,7 @@ cdef class Ranking(Job):
 
     cdef furnish(self, Rows frame, Py_ssize_t k, Py_ssize_t m, pool, screen=None):
         """Make room for up to k centres, in the frame of these rows."""
-        cdef Py_ssize_t r, worker, d = frame.d
+        cdef Py_ssize_t r, worker, d = frame.d, workers = 1 if pool is None else pool.size
         cdef Bench *bench
         if not 0 < m <= k < 1 << 30:
             raise ValueError("there must be at least as many centres as are to be ranked")
@@ -63,47 +100,106 @@ cdef class Ranking(Job):
             self.in_bytes = ByteCenters(k, d, self.slots)
         else:
             self.transposed = <float *>self.zeros(4 * (d + 1) * self.pitch)
-        self.n_benches = 1 if pool is None else pool.size
-        self.benches = <Bench *>self.zeros(self.n_benches * sizeof(Bench))
-        for worker in range(self.n_benches):
+        self.span = round_up(1 + 12288 // self.padded, PT_GROUP)  # stays in cache
+        self.span = max(min(self.span, 128), PT_GROUP)
+        self.most_spans = round_up(parts(self.slots, self.span), PT_GROUP)
+        self.order = <int32_t *>self.take(4 * self.slots)
+        self.edges = <float *>self.take(12 * self.most_spans)
+        self.benches = <Bench *>self.zeros(workers * sizeof(Bench))
+        for worker in range(workers):
             bench = self.benches + worker
             bench.framed = <float *>self.zeros(4 * RANKED_ROWS * self.padded)
             bench.quantised = <uint8_t *>self.take(RANKED_ROWS * self.padded)
             bench.lower = <float *>self.take(4 * RANKED_ROWS * self.pitch)
             bench.minima = <float *>self.take(4 * self.width)
             bench.found = <int32_t *>self.take(4 * self.slots)
+            bench.rest = <float *>self.take(4 * self.padded)
+            bench.spans = <int32_t *>self.take(4 * self.most_spans)
+            bench.least = <float *>self.take(4 * RANKED_ROWS * self.most_spans)
             for r in range(RANKED_ROWS):
-                bench.listed[r] = bench.queries + r
                 bench.queries[r].lower = bench.lower + r * self.pitch
-                bench.queries[r].least = &bench.least
+                bench.queries[r].least = bench.least + r * self.most_spans
 
-    cdef void lay_out(self, Py_ssize_t first) noexcept nogil:
-        cdef Py_ssize_t label, j
+    cdef void lay_out(self, Py_ssize_t first, Bench *bench) noexcept nogil:
+        cdef Py_ssize_t slot, label, j
         cdef const float *center
-        cdef float offset
-        for label in range(first, first + PT_GROUP):
-            center, offset = self.framed + label * self.padded, INFINITY
+        cdef float offset, along
+        for slot in range(first, first + PT_GROUP):
+            label, offset = self.order[slot], INFINITY
+            center = self.framed + label * self.padded
             if label < self.k:
+                self.prepare(label)
                 offset = <float>(
                     self.norms[label] * deflation(self.d)
                     + self.biases[label] - fabs(self.biases[label]) * 2.0 ** -20
                 )
             if self.in_bytes is not None:
-                self.in_bytes.put(label, center, offset)
+                center = self.projected(center, bench.rest, &along)
+                self.in_bytes.put(slot, center, offset, along)
                 continue
             for j in range(self.d):
-                self.transposed[j * self.pitch + label] = -2 * center[j]
-            self.transposed[self.d * self.pitch + label] = offset
+                self.transposed[j * self.pitch + slot] = -2 * center[j]
+            self.transposed[self.d * self.pitch + slot] = offset
         if self.in_bytes is not None:
             self.in_bytes.pack(first)
 
-    cdef publish(self):
+    cdef inline const float *projected(self, const float *vector, float *rest,
+                                       float *along) noexcept nogil:
+        along[0] = 0
+        if not self.ordered:
+            return vector
+        along[0] = simd.dot(vector, self.axis, self.padded)
+        simd.blend(rest, 1, vector, -along[0], self.axis, self.padded)
+        return rest
+
+    cdef void prepare(self, Py_ssize_t label) noexcept nogil:
+        """Bring a centre's `framed`, `norms` and `biases` up to date."""
+
+    cdef publish(self, const float *roughly):
+        """`roughly` holds the centres near enough to put them in order."""
         cdef Layout job = Layout.__new__(Layout)
+        cdef Py_ssize_t slot
+        for slot in range(self.slots):
+            self.order[slot] = <int32_t>slot
+        self.ordered = self.in_bytes is not None and self.k >= PT_GROUP and self.sort(roughly)
         job.ranking = self
         job.plan(parts(self.k, PT_GROUP), PT_GROUP * (100 + 2 * self.d), self.pool)
         job.run()
         if self.in_bytes is not None:
             self.in_bytes.settle(round_up(self.k, PT_GROUP))
+        if self.ordered:
+            self.find_edges()
+
+    cdef bint sort(self, const float *centers) except -1:
+        """Put the centres in order along their first axis, if that holds much of their spread."""
+        cdef Py_ssize_t label, padded = self.padded
+        if self.axis == NULL:
+            self.axis = <float *>self.zeros(8 * padded)
+        if self.k >= 2 * self.judged:
+            self.judged = self.k
+            self.share = first_axis(centers, self.k, padded, self.axis)
+        if not self.share > 0.4:
+            return False
+        places = np.empty(self.k)
+        cdef double *place = doubles_of(places, self.k)
+        for label in range(self.k):
+            place[label] = simd.dot(centers + label * padded, self.axis, padded)
+        order = places.argsort().astype(np.int32)
+        memcpy(self.order, labels_of(order, self.k, self.k), 4 * self.k)
+        return True
+
+    cdef void find_edges(self) noexcept nogil:
+        cdef Py_ssize_t slot, label
+        cdef float *edges
+        cdef float place, doubt
+        for slot in range(self.k):
+            label, edges = self.order[slot], self.edges + 3 * (slot // self.span)
+            if slot % self.span == 0:
+                edges[0], edges[1], edges[2] = INFINITY, -INFINITY, INFINITY
+            place = self.in_bytes.terms[3 * self.slots + slot]
+            doubt = sqrtf(self.norms[label]) * (1 - deflation(self.d))
+            edges[0], edges[1] = min(edges[0], place - doubt), max(edges[1], place + doubt)
+            edges[2] = min(edges[2], <float>(self.biases[label] - fabs(self.biases[label]) * 1e-6))
 
     cdef Py_ssize_t point_at(self, Rows rows, index) except -1:
         """Take these rows, or those of them that `index` lists; returns how many."""
@@ -132,66 +228,143 @@ cdef class Ranking(Job):
     cdef void block(self, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t worker) noexcept nogil:
         cdef Bench *bench = self.benches + worker
         cdef Py_ssize_t first, r, count
-        cdef float norms[RANKED_ROWS]
         for first from start <= first < stop by RANKED_ROWS:
             count = min(<Py_ssize_t>RANKED_ROWS, stop - first)
             for r in range(count):
                 simd.frame_row(&self.view, self.row_at(first + r), bench.framed + r * self.padded)
-            self.bound(bench, count, norms)
+            self.bound(bench, count)
             for r in range(count):
                 self.fetch(first + r + RANKED_ROWS)
-                self.select(bench, r, first + r, norms[r] < FAR)
+                self.select(bench, r, first + r)
 
-    cdef inline void bound(self, Bench *bench, Py_ssize_t count, float *norms) noexcept nogil:
-        """Fill `lower` with bounds that lack the row's own term, which goes to its `base`."""
-        cdef Py_ssize_t r, first, slots = round_up(self.k, PT_GROUP)
-        cdef Py_ssize_t span = round_up(1 + 16384 // self.padded, PT_GROUP)  # stays in cache
+    cdef inline void bound(self, Bench *bench, Py_ssize_t count) noexcept nogil:
+        """Fill `lower`, and for bytes `least`. Bounds from floats lack the row's `base`."""
+        cdef Py_ssize_t r, span, slots = round_up(self.k, PT_GROUP)
+        cdef Py_ssize_t spans = parts(slots, self.span)
         cdef float *framed
         cdef pt_rounding rounding
         for r in range(count):
             framed = bench.framed + r * self.padded
             if self.in_bytes is None:
-                norms[r] = simd.dot(framed, framed, self.padded)
-                bench.queries[r].base = norms[r] * deflation(self.d) - TINY
+                bench.norms[r] = simd.dot(framed, framed, self.padded)
+                bench.queries[r].base = bench.norms[r] * deflation(self.d) - TINY
                 memcpy(bench.queries[r].lower, self.transposed + self.d * self.pitch, 4 * slots)
-            else:
-                rounding = simd.quantise(framed, self.padded, 0, bench.quantised + r * self.padded)
-                self.in_bytes.ask(bench.queries + r, bench.quantised + r * self.padded, &rounding)
-                norms[r] = rounding.squared
+                continue
+            rounding = simd.quantise(self.projected(framed, bench.rest, bench.places + r),
+                                     self.padded, 0, bench.quantised + r * self.padded)
+            self.in_bytes.ask(bench.queries + r, bench.quantised + r * self.padded, &rounding,
+                              bench.places[r])
+            bench.norms[r] = rounding.squared + bench.places[r] * bench.places[r]
+            bench.listed[r] = bench.queries + r
+            if spans >= 2 * self.m:
+                for span in range(round_up(spans, PT_GROUP)):
+                    bench.queries[r].least[span] = INFINITY
         if self.in_bytes is None:
             simd.product(bench.framed, self.padded, 1, count, self.d, self.transposed, self.k,
                          self.pitch, bench.lower)
-            return
-        for first from 0 <= first < slots by span:
-            self.in_bytes.bound(bench.listed, count, first, min(span, slots - first), 0)
+        elif self.ordered and spans >= max(6, 2 * self.m) and 2 * self.m <= PT_GROUP:
+            self.bound_near(bench, count, spans)
+        else:
+            for span in range(spans):
+                self.bound_span(bench, count, span)
 
-    cdef inline void select(self, Bench *bench, Py_ssize_t r, Py_ssize_t at,
-                            bint bounded) noexcept nogil:
-        cdef Py_ssize_t place, count, label, m = self.m, i = self.row_at(at)
-        cdef Py_ssize_t slots = round_up(self.k, PT_GROUP)
+    cdef inline void bound_span(self, Bench *bench, Py_ssize_t count,
+                                Py_ssize_t span) noexcept nogil:
+        cdef Py_ssize_t first = span * self.span
+        self.in_bytes.bound(bench.listed, count, first,
+                            min(self.span, round_up(self.k, PT_GROUP) - first), span)
+
+    cdef void bound_near(self, Bench *bench, Py_ssize_t count, Py_ssize_t spans) noexcept nogil:
+        """Bound the span at each row's place, and then only those in reach of its m best."""
+        cdef Py_ssize_t r, span, listed, place, start, slot, label
+        cdef Py_ssize_t own[RANKED_ROWS]
+        cdef float lows[RANKED_ROWS]
+        cdef float highs[RANKED_ROWS]
+        cdef float limits[RANKED_ROWS]
+        cdef float along, doubt, gap, low, shrink = deflation(self.d)
+        cdef const float *lower
+        cdef double limit
+        for r in range(count):
+            span, along = 0, bench.places[r]
+            doubt = sqrtf(bench.norms[r]) * (1 - shrink) + <float>1e-15
+            lows[r], highs[r], limits[r], own[r] = along - doubt, along + doubt, INFINITY, -1
+            if not bench.norms[r] < FAR:
+                continue
+            for place in range(self.k // self.span - 1):  # only whole spans
+                span += self.edges[3 * place + 1] < along
+            own[r], bench.listed[0], start = span, bench.queries + r, span * self.span
+            self.bound_span(bench, 1, span)
+            lower = bench.queries[r].lower + start
+            low = simd.cutoff(lower, self.span, self.m, bench.minima, PT_GROUP)
+            simd.between(lower, self.span, -INFINITY, low, bench.found)
+            limit = -INFINITY
+            for place in range(self.m):
+                slot = start + bench.found[place]
+                label = self.order[slot]
+                limit = max(limit, self.in_bytes.upper(bench.queries + r, slot) + 3 * (1 - shrink) * (
+                    bench.norms[r] + self.norms[label] + fabs(self.biases[label])
+                ))
+            limits[r] = <float>(limit + fabs(limit) * 1e-6)
+        for span in range(spans):
+            listed = 0
+            for r in range(count):
+                gap = max(self.edges[3 * span] - highs[r], lows[r] - self.edges[3 * span + 1], 0)
+                bench.listed[listed] = bench.queries + r
+                listed += (gap * gap * shrink + self.edges[3 * span + 2] <= limits[r]) & (span != own[r])
+            self.bound_span(bench, listed, span)
+
+    cdef inline void select(self, Bench *bench, Py_ssize_t r, Py_ssize_t at) noexcept nogil:
+        cdef Py_ssize_t place, slot, label, m = self.m, i = self.row_at(at)
+        cdef Py_ssize_t slots = round_up(self.k, PT_GROUP), spans = parts(slots, self.span)
         cdef int32_t *nearest = self.nearest + at * m
         cdef double *scores = self.scores + at * m
         cdef const float *framed = bench.framed + r * self.padded
-        cdef const float *lower = bench.queries[r].lower
-        cdef double base = bench.queries[r].base if self.in_bytes is None else 0
-        cdef float low, high
+        cdef const pt_query *query = bench.queries + r
+        cdef double base = query.base if self.in_bytes is None else 0
+        cdef float low = INFINITY, high
         for place in range(m):
             nearest[place], scores[place] = INT32_MAX, INFINITY
-        if not bounded or 2 * m > self.k:
+        if not bench.norms[r] < FAR or 2 * m > self.k:
             for label in range(self.k):
                 self.enter(nearest, scores, label, self.measure(i, framed, label))
             return
-        low = simd.cutoff(lower, slots, m, bench.minima, self.width)
-        count = simd.between(lower, slots, -INFINITY, low, bench.found)
-        for place in range(count):
-            label = bench.found[place]
+        if self.in_bytes is None or spans < 2 * m:
+            spans, low = 0, simd.cutoff(query.lower, slots, m, bench.minima, self.width)
+        elif self.ordered and 1 < m <= PT_GROUP // 2:  # neighbours share a span
+            simd.between(query.least, round_up(spans, PT_GROUP), -INFINITY,
+                         simd.least(query.least, round_up(spans, PT_GROUP)), bench.spans)
+            slot = bench.spans[0] * self.span
+            low = simd.cutoff(query.lower + slot, min(self.span, slots - slot), m, bench.minima,
+                              PT_GROUP)
+        if spans:
+            low = min(low, simd.cutoff(query.least, round_up(spans, PT_GROUP), m, bench.minima,
+                                       self.width), <float>2.0 ** 126)
+        for place in range(self.listed(bench, query, spans, -INFINITY, low)):
+            label = self.order[bench.found[place]]
             self.enter(nearest, scores, label, self.measure(i, framed, label))
         high = <float>min(scores[m - 1] - base, 2.0 ** 126)
-        count = simd.between(lower, slots, low, high + fabsf(high) * <float>2.0 ** -21, bench.found)
-        for place in range(count):
-            label = bench.found[place]
-            if lower[label] + base <= scores[m - 1]:
+        for place in range(self.listed(bench, query, spans, low, high + fabsf(high) * <float>1e-6)):
+            slot = bench.found[place]
+            if query.lower[slot] + base <= scores[m - 1]:
+                label = self.order[slot]
                 self.enter(nearest, scores, label, self.measure(i, framed, label))
+
+    cdef inline Py_ssize_t listed(self, Bench *bench, const pt_query *query, Py_ssize_t spans,
+                                  float low, float high) noexcept nogil:
+        """Put the slots with low < bound <= high in `found`; by way of `spans`, unless that is 0."""
+        cdef Py_ssize_t place, at, first, added, count = 0, slots = round_up(self.k, PT_GROUP)
+        if not spans:
+            return simd.between(query.lower, slots, low, high, bench.found)
+        for place in range(
+            simd.between(query.least, round_up(spans, PT_GROUP), -INFINITY, high, bench.spans)
+        ):
+            first = bench.spans[place] * self.span
+            added = simd.between(query.lower + first, min(self.span, slots - first), low, high,
+                                 bench.found + count)
+            for at in range(count, count + added):
+                bench.found[at] += <int32_t>first
+            count += added
+        return count
 
     cdef inline void enter(self, int32_t *labels, double *scores, Py_ssize_t label,
                            double score) noexcept nogil:
@@ -229,9 +402,10 @@ def rank_centers(Rows rows not None, centers, Py_ssize_t m, biases=None, pool=No
         )
         if job.norms[label] == STAND_IN:
             job.norms[label] /= 2  # a row of the frame may lie on the way to it
+            job.judged = 1 << 30  # and its place along any axis is unknown
         if bias != NULL:
             job.biases[label] = rows.in_frame(bias[label])
-    job.publish()
+    job.publish(job.framed)
     job.rank_all(job.point_at(rows, None))
     scores /= job.view.scale
     scores /= job.view.scale

@@ -15,6 +15,8 @@ cdef class Screen(Job):
     cdef bint fresh  # there are no bounds yet
     cdef bint tied  # in the last pass, some row may have been equally near two centres
     cdef bint overflowed  # some row has no finite distance
+    cdef double *errors  # if labels are wanted only once, each row's may be measured too
+    cdef Sums totals  # and the row added to these
 
     cdef bind(self, Rows rows, Py_ssize_t k, int32_t *labels, Sums sums, double cycles, pool):
         rows.frame()
@@ -25,6 +27,21 @@ cdef class Screen(Job):
         self.plan(rows.n, cycles, pool)
         if sums is not None:
             sums.share(self, rows)
+
+    cdef void label(self, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t worker) noexcept nogil:
+        pass
+
+    cdef void block(self, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t worker) noexcept nogil:
+        cdef Py_ssize_t i, first, step = round_up(1 + (1 << 17) // self.rows.stride, 192)
+        if self.errors == NULL:
+            self.label(start, stop, worker)
+            return
+        for first from start <= first < stop by step:  # while the rows are in cache
+            self.label(first, min(first + step, stop), worker)
+            for i in range(first, min(first + step, stop)):
+                self.errors[i] = self.rows.squared(i, self.centers + self.labels[i] * self.d)
+                if self.totals is not None:
+                    self.totals.add(self.rows, i, self.labels[i], self.rows.weight(i), worker)
 
     cdef void prepare(self) noexcept nogil:
         """Lay out `centers` for the kernel. Unless `fresh`, only those with drift have changed."""

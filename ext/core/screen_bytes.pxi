@@ -84,7 +84,7 @@ cdef class ByteScreen(Screen):
         """Try a few rows. Where clusters are tight and far apart, bytes rule out too little."""
         cdef Py_ssize_t count = min(self.rows.n, self.batch)
         self.load(centers)
-        self.block(0, count, 0)
+        self.label(0, count, 0)
         return self.workspaces.measured <= count * (2 + self.k / 12.0)
 
     cdef void prepare(self) noexcept nogil:
@@ -113,7 +113,7 @@ cdef class ByteScreen(Screen):
                 self.in_bytes.pack(first)
         self.in_bytes.settle(self.slots)
 
-    cdef void block(self, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t worker) noexcept nogil:
+    cdef void label(self, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t worker) noexcept nogil:
         cdef Workspace *space = self.workspaces + worker
         cdef Py_ssize_t i, group, first, count = 0, n_hits
         for i in range(start, stop):

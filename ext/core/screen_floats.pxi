@@ -24,6 +24,8 @@ cdef inline void pack_center(float *packed, Py_ssize_t position, const float *fr
 cdef class FloatScreen(Screen):
     cdef float *packed
     cdef float *framed
+    cdef float *flat  # the centres as rows, where they are few and long
+    cdef Py_ssize_t padded, tile_size
     cdef float *gaps
     cdef float *loss  # by how much the gap of each cluster's rows may have closed
     cdef float *tiles
@@ -32,7 +34,11 @@ cdef class FloatScreen(Screen):
         self.bind(rows, k, labels, sums, 8 + rows.d + k * (rows.d + 6) / 16.0, pool)
         self.packed = <float *>self.take(4 * round_up(k, 4) * (self.d + 2))
         self.framed = <float *>self.take(4 * self.d)
-        self.tiles = <float *>self.take(4 * self.workers * PT_TILE * self.d)
+        self.padded, self.tile_size = round_up(self.d, PT_PAD), PT_TILE * self.d
+        if self.d >= 32 + k:
+            self.flat = <float *>self.zeros(4 * round_up(k, 4) * self.padded)
+            self.tile_size = (k + 4) * PT_TILE + 4 * self.padded
+        self.tiles = <float *>self.zeros(4 * self.workers * self.tile_size)
         if sums is not None:
             self.gaps = <float *>self.take(4 * rows.n)
             self.loss = <float *>self.take(4 * k)
@@ -44,6 +50,8 @@ cdef class FloatScreen(Screen):
             if self.fresh or label < self.k and self.drift[label]:
                 pack_center(self.packed, label, self.framed, self.framed_center(label, self.framed),
                             self.d)
+                if self.flat != NULL:
+                    memcpy(self.flat + label * self.padded, self.framed, 4 * self.d)
         if self.fresh:
             return
         for label in range(1, self.k):
@@ -55,7 +63,7 @@ cdef class FloatScreen(Screen):
                 self.drift[label] + (runner_up if label == fastest else self.drift[fastest])
             )
 
-    cdef void block(self, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t worker) noexcept nogil:
+    cdef void label(self, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t worker) noexcept nogil:
         cdef ptrdiff_t index[2 * FLOAT_BATCH]
         cdef Py_ssize_t i, end, count = 0
         cdef float *gaps = self.gaps
@@ -85,8 +93,8 @@ cdef class FloatScreen(Screen):
         cdef float gaps[2 * FLOAT_BATCH]
         cdef Py_ssize_t changed[2 * FLOAT_BATCH]
         cdef Py_ssize_t r, n_changed = 0
-        simd.screen_floats(&self.rows.view, index, count, self.packed, self.k,
-                           self.tiles + worker * PT_TILE * self.d, labels, gaps)
+        simd.screen_floats(&self.rows.view, index, count, self.packed, self.flat, self.k,
+                           self.tiles + worker * self.tile_size, labels, gaps)
         for r in range(count):
             if not gaps[r] > 0:
                 labels[r] = self.decide(index[r], NULL, self.k)

@@ -181,7 +181,7 @@ cdef class TreeScreen(Screen):
         for first from box.start <= first < box.stop by FLOAT_BATCH:
             size, n_changed = min(<Py_ssize_t>FLOAT_BATCH, box.stop - first), 0
             view.data = <const char *>(slab.points + first)
-            simd.screen_floats(&view, self.sequence, size, packed, count, tile, found, gaps)
+            simd.screen_floats(&view, self.sequence, size, packed, NULL, count, tile, found, gaps)
             for at in range(size):
                 if gaps[at] > 0:
                     found[at] = candidates[found[at]]

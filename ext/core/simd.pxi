@@ -21,7 +21,7 @@ cdef extern from "simd/kernels.h" nogil:
 
     ctypedef struct pt_query:
         const uint8_t *bytes
-        float base, factor, slack
+        float base, factor, slack, along
         float *lower
         float *least
         const char *ahead
@@ -38,7 +38,7 @@ cdef extern from "simd/kernels.h" nogil:
         const char *name
         double (*exact)(const void *, int, const double *, ptrdiff_t) noexcept nogil
         void (*screen_floats)(const pt_rows *, const ptrdiff_t *, ptrdiff_t, const float *,
-                              ptrdiff_t, float *, int32_t *, float *) noexcept nogil
+                              const float *, ptrdiff_t, float *, int32_t *, float *) noexcept nogil
         void (*frame_row)(const pt_rows *, ptrdiff_t, float *) noexcept nogil
         void (*magnitudes)(const void *, int, ptrdiff_t, double *) noexcept nogil
         void (*accumulate)(const void *, int, ptrdiff_t, double, double, const double *, int,

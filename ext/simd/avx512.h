@@ -24,6 +24,7 @@ PT_BEGIN_TARGET("avx2,fma,avx512f,avx512dq,avx512bw,avx512vl")
 #define vf_at_most(a, b) (uint32_t) _mm512_cmp_ps_mask(a, b, _CMP_LE_OQ)
 #define vi_count_less(counts, a, b) \
     _mm512_mask_add_epi32(counts, _mm512_cmp_ps_mask(a, b, _CMP_LT_OQ), counts, vi_set(1))
+#define vi_store_bytes(to, v) _mm_storeu_si128((__m128i *)(to), _mm512_cvtepi32_epi8(v))
 
 #define ROW_VECTORS 4
 #define BYTE_ROWS 8

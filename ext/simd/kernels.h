@@ -51,7 +51,7 @@ typedef struct {
 /* One row's part in a lower bound on a squared distance; see screen_bytes. */
 typedef struct {
     const uint8_t *bytes;
-    float base, factor, slack;
+    float base, factor, slack, along;
     float *lower; /* out: a bound for each centre */
     float *least; /* out: the least of those in each group */
     const char *ahead, *ahead_end; /* in, out: memory needed soon, fetched meanwhile line by line */
@@ -79,10 +79,11 @@ typedef struct {
      * holds fours of centres, each as d + 2 vectors of 4 floats: their indices modulo PT_SEGMENT
      * as int32, their squared norms, then each coordinate (times -2 if d > PT_DIRECT). Their norms
      * are at most 2^56. `tile` is scratch for PT_TILE * d floats. The outputs are written up to
-     * the next multiple of PT_TILE. */
+     * the next multiple of PT_TILE. Unless `flat` is null, it holds the centres again, as rows
+     * padded to PT_PAD; `tile` is then (k + 4) PT_TILE floats and four such rows, zero at first. */
     void (*screen_floats)(const pt_rows *rows, const ptrdiff_t *index, ptrdiff_t count,
-                          const float *centers, ptrdiff_t k, float *tile, int32_t *labels,
-                          float *gaps);
+                          const float *centers, const float *flat, ptrdiff_t k, float *tile,
+                          int32_t *labels, float *gaps);
 
     /* Write one row in the frame. */
     void (*frame_row)(const pt_rows *rows, ptrdiff_t row, float *out);
@@ -180,8 +181,8 @@ typedef struct {
     /* For each query and each centre j of `size` from `first` (a multiple of PT_GROUP; `size`
      * may be rounded up as far as the next), write
      *     lower[j] = base + terms[0][j] + factor * terms[1][j] * (bytes . centre j's bytes)
-     *                + slack * terms[2][j],
-     * where terms is (3, stride), and their minimum to least[group]. `packed` starts at centre 0. */
+     *                + slack * terms[2][j] + along * terms[3][j],
+     * where terms is (4, stride), and their minimum to least[group]. `packed` starts at centre 0. */
     void (*screen_bytes)(pt_query *const *queries, ptrdiff_t count, const uint8_t *packed,
                          ptrdiff_t quads, const float *terms, ptrdiff_t stride, ptrdiff_t first,
                          ptrdiff_t size, ptrdiff_t group);

@@ -4,44 +4,52 @@
 #define STRIP (2 * FLOATS) /* centres in registers at once */
 #define CHUNK_QUADS (PT_CHUNK / 4)
 
+/* The largest sum of squares over the columns that share a 16-bit sum. */
+PT_INLINE float widest_half(const float *x, ptrdiff_t padded) {
+    static const float odd[16] = {0, 0, 1, 1, 0, 0, 1, 1, 0, 0, 1, 1, 0, 0, 1, 1};
+    float widest = 0;
+    for (ptrdiff_t first = 0; first < padded; first += PT_CHUNK) {
+        vf squares = vf_set(0), half;
+        for (ptrdiff_t j = first; j < lesser(padded, first + PT_CHUNK); j += FLOATS) {
+            squares = vf_add(squares, vf_mul(vf_load(x + j), vf_load(x + j)));
+        }
+        half = vf_mul(squares, vf_load(odd));
+        EACH(i, 2) {
+            float sum = vf_sum(i ? half : vf_sub(squares, half));
+            widest = sum > widest ? sum : widest;
+        }
+    }
+    return widest;
+}
+
 static pt_rounding quantise(const float *__restrict x, ptrdiff_t padded, int center,
                             uint8_t *__restrict bytes) {
-    const float magic = 0x1.8p23f; /* adding it leaves the nearest integer in the lowest bits */
     const int bias = center ? 0 : ROW_BIAS;
+    const vf magic = vf_set(0x1.8p23f + (float)bias); /* adding it rounds, into the lowest bits */
     pt_rounding result = {0, 0, 0};
-    vf peak = vf_set(0), residual = vf_set(0);
-    float widest = 0, inverse;
-    for (ptrdiff_t first = 0; first < padded; first += PT_CHUNK) {
-        float lanes[FLOATS], halves[2] = {0, 0}; /* the columns of each 16-bit sum */
-        vf squares = vf_set(0);
-        for (ptrdiff_t j = first; j < lesser(padded, first + PT_CHUNK); j += FLOATS) {
-            vf square = vf_mul(vf_load(x + j), vf_load(x + j));
-            squares = vf_add(squares, square);
-            peak = vf_max(peak, square);
-        }
-        vf_store(lanes, squares);
-        EACH(i, FLOATS) halves[i >> 1 & 1] += lanes[i];
-        result.squared += halves[0] + halves[1];
-        EACH(i, 2) widest = halves[i] > widest ? halves[i] : widest;
+    vf negated_peak = vf_set(0), squares = vf_set(0), residual = vf_set(0), inverse;
+    for (ptrdiff_t j = 0; j < padded; j += FLOATS) {
+        vf square = vf_mul(vf_load(x + j), vf_load(x + j));
+        squares = vf_add(squares, square);
+        negated_peak = vf_min(negated_peak, vf_sub(vf_set(0), square));
     }
+    result.squared = vf_sum(squares);
     if (!(result.squared > 0x1p-100f && result.squared < 0x1p100f)) {
-        for (ptrdiff_t j = 0; j < padded; j++) bytes[j] = (uint8_t)bias;
+        memset(bytes, bias, (size_t)padded);
         result.residual = sqrtf(result.squared);
         return result;
     }
-    result.step = sqrtf(-vf_least(vf_sub(vf_set(0), peak))) / (center ? 127 : ROW_LIMIT);
+    result.step = sqrtf(-vf_least(negated_peak)) * (center ? 1.0f / 127 : 1.0f / ROW_LIMIT);
 #ifdef NORM_LIMIT
-    if (sqrtf(widest) > result.step * NORM_LIMIT) result.step = sqrtf(widest) / NORM_LIMIT;
+    const float wide = sqrtf(widest_half(x, padded)) / NORM_LIMIT;
+    result.step = wide > result.step ? wide : result.step;
 #endif
-    inverse = 1 / result.step;
+    inverse = vf_set(1 / result.step);
     for (ptrdiff_t j = 0; j < padded; j += FLOATS) {
-        vf value = vf_load(x + j);
-        vf whole = vf_sub(vf_add(vf_mul(value, vf_set(inverse)), vf_set(magic)), vf_set(magic));
-        vf lost = vf_fma(whole, vf_set(-result.step), value);
-        residual = vf_fma(lost, lost, residual);
-    }
-    for (ptrdiff_t j = 0; j < padded; j++) {
-        bytes[j] = (uint8_t)((int)((x[j] * inverse + magic) - magic) + bias);
+        vf value = vf_load(x + j), shifted = vf_fma(value, inverse, magic);
+        vf lost = vf_fma(vf_sub(shifted, magic), vf_set(-result.step), value);
+        residual = vf_add(residual, vf_mul(lost, lost));
+        vi_store_bytes(bytes + j, vi_bits(shifted));
     }
     result.residual = sqrtf(vf_sum(residual));
     return result;
@@ -120,6 +128,7 @@ PT_INLINE void screen_rows(pt_query *const *queries, int rows, const uint8_t *pa
                 vf product = vf_mul(vf_from_ints(products[r][v]), vf_load(term + stride));
                 vf lower = vf_add(vf_set(query.base), vf_load(term));
                 lower = vf_fma(vf_set(query.slack), vf_load(term + 2 * stride), lower);
+                lower = vf_fma(vf_set(query.along), vf_load(term + 3 * stride), lower);
                 lower = vf_fma(vf_set(query.factor), product, lower);
                 vf_store(query.lower + at + v * FLOATS, lower);
                 lowest[r] = vf_min(lowest[r], lower);

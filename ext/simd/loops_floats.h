@@ -47,11 +47,62 @@ PT_INLINE void transpose(const pt_rows rows, int doubles, ptrdiff_t d, const ptr
     }
 }
 
+/* With few centres and many columns, transposing costs more than the products. So take those along
+ * the rows, and fill tile (1 + k, TILE) with the rows' squared norms and then their products. */
+static void along_rows(const pt_rows *rows, const ptrdiff_t *index, ptrdiff_t count,
+                       const float *flat, ptrdiff_t k, float *tile) {
+    const ptrdiff_t padded = (rows->d + PT_PAD - 1) / PT_PAD * PT_PAD;
+    const ptrdiff_t bytes = rows->d * (rows->doubles ? 8 : 4);
+    const ptrdiff_t steps = (k + ROW_VECTORS - 1) / ROW_VECTORS * (padded / FLOATS);
+    const ptrdiff_t pace = bytes / steps + 1;
+    float *four = tile + (k + 4) * PT_TILE;
+    for (int r = 0; r < TILE; r += 4) {
+        const char *next[4];
+        ptrdiff_t fetched = 0;
+        vf sums[ROW_VECTORS][4];
+        EACH(q, 4) {
+            frame_row(rows, index[lesser(r + q, count - 1)], four + q * padded);
+            next[q] = rows->data + index[lesser(r + q + 8, count - 1)] * bytes;
+            sums[0][q] = vf_set(0);
+        }
+        for (ptrdiff_t j = 0; j < padded; j += FLOATS) {
+            EACH(q, 4) {
+                vf x = vf_load(four + q * padded + j);
+                sums[0][q] = vf_fma(x, x, sums[0][q]);
+            }
+        }
+        store_sums(tile + r, sums[0][0], sums[0][1], sums[0][2], sums[0][3]);
+        for (ptrdiff_t at = 0; at < (k + 3) / 4 * 4; at += ROW_VECTORS) {
+            EACH(c, ROW_VECTORS) EACH(q, 4) sums[c][q] = vf_set(0);
+            for (ptrdiff_t j = 0; j < padded; j += FLOATS, fetched += pace) {
+                vf x[4];
+                EACH(q, 4) x[q] = vf_load(four + q * padded + j);
+                EACH(q, 4) pt_prefetch(next[q] + fetched);
+                EACH(c, ROW_VECTORS) {
+                    vf center = vf_load(flat + (at + c) * padded + j);
+                    EACH(q, 4) sums[c][q] = vf_fma(x[q], center, sums[c][q]);
+                }
+            }
+            EACH(c, ROW_VECTORS) {
+                store_sums(tile + (1 + at + c) * TILE + r, sums[c][0], sums[c][1], sums[c][2], sums[c][3]);
+            }
+        }
+    }
+}
+
 /* Squared distances from the tile to four centres. */
 PT_INLINE void four_distances(const float *tile, ptrdiff_t d, int direct, const vf *norms,
-                              const float *four, vf out[4][ROW_VECTORS]) {
+                              const float *four, const float *products, vf out[4][ROW_VECTORS]) {
     EACH(c, 4) {
         EACH(v, ROW_VECTORS) out[c][v] = direct ? vf_set(0) : vf_add(norms[v], vf_set(four[4 + c]));
+    }
+    if (products) {
+        EACH(c, 4) {
+            EACH(v, ROW_VECTORS) {
+                out[c][v] = vf_fma(vf_load(products + c * TILE + v * FLOATS), vf_set(-2), out[c][v]);
+            }
+        }
+        return;
     }
     for (ptrdiff_t j = 0; j < d; j++) {
         vf x[ROW_VECTORS];
@@ -86,16 +137,16 @@ PT_INLINE vf certain_gap(vi best, vi second, vf norm, ptrdiff_t d, int direct) {
     return vf_from_bits(vi_if_less(size, vi_bits(vf_set(0x1p100f)), vi_bits(gap), vi_set(0)));
 }
 
-PT_INLINE void screen_tile(const float *tile, ptrdiff_t d, int direct, const float *centers,
-                           ptrdiff_t k, int32_t *labels, float *gaps) {
+PT_INLINE void screen_tile(const float *tile, ptrdiff_t d, int direct, int along,
+                           const float *centers, ptrdiff_t k, int32_t *labels, float *gaps) {
     vf norms[ROW_VECTORS];
     vi best[ROW_VECTORS], second[ROW_VECTORS], segment[ROW_VECTORS];
     EACH(v, ROW_VECTORS) {
-        norms[v] = vf_set(0);
+        norms[v] = along ? vf_load(tile + v * FLOATS) : vf_set(0);
         best[v] = second[v] = vi_bits(vf_set(0x1p120f));
         segment[v] = vi_set(0);
     }
-    for (ptrdiff_t j = 0; j < d; j++) {
+    for (ptrdiff_t j = 0; j < (along ? 0 : d); j++) {
         EACH(v, ROW_VECTORS) {
             vf x = vf_load(tile + j * TILE + v * FLOATS);
             norms[v] = vf_fma(x, x, norms[v]);
@@ -107,7 +158,7 @@ PT_INLINE void screen_tile(const float *tile, ptrdiff_t d, int direct, const flo
         for (ptrdiff_t at = first; at < lesser(k, first + PT_SEGMENT); at += 4) {
             const float *four = centers + at * (d + 2);
             vf found[4][ROW_VECTORS];
-            four_distances(tile, d, direct, norms, four, found);
+            four_distances(tile, d, direct, norms, four, along ? tile + (1 + at) * TILE : NULL, found);
             /* As integers, these keys order by distance and carry their centre with them. Two
              * that rounding made negative order wrongly, but then the gap is not positive. */
             EACH(c, 4) {
@@ -135,13 +186,20 @@ PT_INLINE void screen_shaped(const pt_rows *rows, ptrdiff_t d, int direct, const
     for (ptrdiff_t at = 0; at < count; at += TILE) {
         if (rows->doubles) transpose(*rows, 1, d, index + at, count - at, tile);
         else transpose(*rows, 0, d, index + at, count - at, tile);
-        screen_tile(tile, d, direct, centers, k, labels + at, gaps + at);
+        screen_tile(tile, d, direct, 0, centers, k, labels + at, gaps + at);
     }
 }
 
 static void screen_floats(const pt_rows *rows, const ptrdiff_t *index, ptrdiff_t count,
-                          const float *centers, ptrdiff_t k, float *tile, int32_t *labels,
-                          float *gaps) {
+                          const float *centers, const float *flat, ptrdiff_t k, float *tile,
+                          int32_t *labels, float *gaps) {
+    if (flat) {
+        for (ptrdiff_t at = 0; at < count; at += TILE) {
+            along_rows(rows, index + at, count - at, flat, k, tile);
+            screen_tile(tile, rows->d, 0, 1, centers, k, labels + at, gaps + at);
+        }
+        return;
+    }
 #define SHAPED(d, direct) screen_shaped(rows, d, direct, index, count, centers, k, tile, labels, gaps)
     switch (rows->d) {
     case 1: SHAPED(1, 1); break;

@@ -61,6 +61,7 @@ static float least(const float *values, ptrdiff_t count) {
 static float cutoff(const float *values, ptrdiff_t count, ptrdiff_t m, float *minima,
                     ptrdiff_t width) {
     vf highest = vf_set(INFINITY); /* negated */
+    if (m == 1) return least(values, count);
     for (ptrdiff_t lane = 0; lane < width; lane += PT_GROUP) {
         vf lowest[PT_GROUP / FLOATS];
         EACH(v, PT_GROUP / FLOATS) lowest[v] = vf_set(INFINITY);

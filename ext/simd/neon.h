@@ -54,6 +54,13 @@ typedef int32x4_t vi;
     vdotq_s32(sums, vreinterpretq_s8_s32(row), vreinterpretq_s8_s32(centers))
 #define vi_dot_negate vnegq_s32
 #define vi_dot_finish(sums) (sums)
+
+/* The lowest byte of each lane. */
+PT_INLINE void vi_store_bytes(uint8_t *to, vi v) {
+    int16x4_t halves = vmovn_s32(v);
+    int32_t four = vget_lane_s32(vreinterpret_s32_s8(vmovn_s16(vcombine_s16(halves, halves))), 0);
+    memcpy(to, &four, sizeof four);
+}
 #endif
 
 PT_INLINE uint32_t vf_at_most(vf a, vf b) {
@@ -82,6 +89,10 @@ PT_INLINE void quad_store_transposed(float *out, ptrdiff_t stride, const quad *q
     vf_store(out + 3 * stride, vzip2q_f32(high02, high13));
 }
 #define HAS_QUADS
+
+PT_INLINE void store_sums(float *out, vf a, vf b, vf c, vf d) {
+    vf_store(out, vpaddq_f32(vpaddq_f32(a, b), vpaddq_f32(c, d)));
+}
 
 #define ROW_VECTORS 4
 #include "loops.h"

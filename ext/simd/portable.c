@@ -51,6 +51,10 @@ PT_INLINE uint32_t vf_at_most(vf a, vf b) {
 
 PT_INLINE float vf_sum(vf a) { return (a.lane[0] + a.lane[2]) + (a.lane[1] + a.lane[3]); }
 
+PT_INLINE void store_sums(float *out, vf a, vf b, vf c, vf d) {
+    out[0] = vf_sum(a), out[1] = vf_sum(b), out[2] = vf_sum(c), out[3] = vf_sum(d);
+}
+
 PT_INLINE float vf_least(vf a) {
     float least = a.lane[0];
     for (int i = 1; i < FLOATS; i++) least = A < least ? A : least;

@@ -80,6 +80,15 @@ PT_INLINE void quad_store_transposed(float *out, ptrdiff_t stride, const quad *q
 }
 #define HAS_QUADS
 
+/* Store the sums of four vectors' lanes. */
+PT_INLINE void store_sums(float *out, vf a, vf b, vf c, vf d) {
+    vf ab = vf_add(OP(unpacklo_ps)(a, b), OP(unpackhi_ps)(a, b));
+    vf cd = vf_add(OP(unpacklo_ps)(c, d), OP(unpackhi_ps)(c, d));
+    vf all = vf_add(OP(shuffle_ps)(ab, cd, 0x44), OP(shuffle_ps)(ab, cd, 0xEE));
+    __m256 eight = EIGHT(all, _mm256_add_ps);
+    _mm_storeu_ps(out, _mm_add_ps(_mm256_castps256_ps128(eight), _mm256_extractf128_ps(eight, 1)));
+}
+
 /* Fold a vector's lanes into one value; EIGHT(v, op) has folded them into eight. */
 #define ACROSS_LANES(name, op)                                                              \
     PT_INLINE float name(vf v) {                                                            \

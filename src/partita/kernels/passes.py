@@ -28,18 +28,19 @@ def nearest(X: np.ndarray, centers: np.ndarray, n_threads: Threads = None) -> np
 
 def labelled(rows: Rows, centers: np.ndarray, pool: BlockPool) -> np.ndarray:
     """``nearest``, for dense or sparse rows."""
-    if isinstance(rows, SparseRows):
+    if _suits_ranking(rows, centers):
         return ranked(rows, centers, 1, pool)[0][:, 0]
-    return _partition(rows, centers, pool).labels
-
-
-def _partition(rows: Rows, centers: np.ndarray, pool: BlockPool) -> Partition:
     partition = Partition(rows, len(centers), None, pool)
     try:
         partition.assign(_doubles(centers))
     except OverflowError:
         refuse_values(rows.X)
-    return partition
+    return partition.labels
+
+
+def _suits_ranking(rows: Rows, centers: np.ndarray) -> bool:
+    """Ranking can skip spans of centres, which repays its greater cost for each row."""
+    return isinstance(rows, SparseRows) or (len(centers) >= 768 and rows.d >= 48 and rows.n >= 256)
 
 
 def ranked(
@@ -57,15 +58,23 @@ def ranked(
 
 
 def measured(
-    rows: Rows, centers: np.ndarray, pool: BlockPool
+    rows: Rows, centers: np.ndarray, pool: BlockPool, sums: Sums | None = None
 ) -> tuple[np.ndarray, np.ndarray, bool]:
-    """Each row's nearest centre, its squared distance, and whether some row may be tied."""
-    # With many columns, reading the rows twice would cost more than ranking.
-    if (rows.d >= 64 and len(centers) > 16) or isinstance(rows, SparseRows):
+    """Each row's nearest centre, its squared distance, and whether some row may be tied.
+
+    The rows are added to any ``sums``.
+    """
+    if _suits_ranking(rows, centers):
         labels, errors, tied = ranked(rows, centers, 1, pool)
+        if sums is not None:
+            sums.add_rows(rows, labels[:, 0], 1, pool)
         return labels[:, 0], errors[:, 0], tied
-    partition = _partition(rows, centers, pool)
-    return partition.labels, rows.errors(centers, partition.labels, pool), partition.tied
+    partition = Partition(rows, len(centers), None, pool)
+    try:
+        errors = partition.measure(_doubles(centers), sums)
+    except OverflowError:
+        refuse_values(rows.X)
+    return partition.labels, errors, partition.tied
 
 
 def squared_errors(

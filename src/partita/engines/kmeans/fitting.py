@@ -147,7 +147,8 @@ def _settle(
         if moving.worst > (limit := FAR * moving.error / masses.sum()):
             far, errors = farthest(blocks, moving.measure(), FAR_ROWS, limit, np.inf)
             if (adopt(trained._replace(centers=means), far, errors) >= 0).any():
-                tol, max_iter = tol or 0, max_iter if tol is not None else min(max_iter, 2)
+                moving.assign(means := stored(blocks, means))
+                moving.move(means, blocks.single, blocks.spherical)
         centers = stored(blocks, means)
     return _finished(blocks, centers, 1, max_iter, tol)
 
@@ -155,13 +156,16 @@ def _settle(
 def _finished(
     blocks: Blocks, centers: np.ndarray, steps: int, max_iter: int, tol: float | None
 ) -> Solution:
-    """Label the rows. Iterations follow only if ``tol`` asks, or to fill an empty cluster."""
-    if tol is None:
-        (final := Resummed(blocks, len(centers), moving=False)).assign(centers)
-        if (fit := _solution(blocks, final, centers, steps)).masses.all():
-            return fit
-        max_iter = min(max_iter, 3)
-    return fit_from(blocks, assignment_for(blocks, len(centers), 0), centers, max_iter, tol)
+    """Label the rows. Iterations come first only if ``tol`` asks for them."""
+    if tol is not None:
+        return fit_from(blocks, assignment_for(blocks, len(centers), 0), centers, max_iter, tol)
+    (final := Resummed(blocks, len(centers), moving=False)).assign(centers)
+    while len(empty := (final.masses() <= 0).nonzero()[0]):
+        rows = farthest(blocks, final.measure(), len(empty), 1e-12 * final.worst, np.inf)[0]
+        if not rows.n or final.worst < 1e-12 * blocks.extent.largest**2:
+            break
+        final.fill(empty[: rows.n], stored(blocks, rows.X))
+    return _solution(blocks, final, centers, steps)
 
 
 def _fit_sparse(

@@ -19,17 +19,19 @@ from partita.kernels import Grid, MiniBatch, Rows, Sums
 
 PASSES = 2
 # Rows read for each cluster at most; the noise that they leave in a mean costs 1 / that in error.
-VISITS = 4000
+VISITS = 2000
 SAMPLE_CELLS, SAMPLE_ROWS_PER_CLUSTER = 1 << 28, 256  # bound what Dask hands to the client
 BATCH, LEAST_BATCH = 0.5, 64  # as a share of the first memory, and in rows
+FULL_BATCH, FEWEST_BATCHES = 2000, 48  # a smaller batch would not keep the threads busy
 COOLING = 60  # times the memory lengthens
 GROWTH = 0.07  # the share of clusters that split after each batch, until there are k
 SETTLING = 3  # batches before a new cluster's statistics count, and between relocations
 # A split gains 2 / pi of the scatter along its axis, if the rows are normal. Less is counted on,
 # since the clusters that seem to gain most are also those that are most overrated.
-SPLIT_GAIN = 0.45
-RELOCATING = 0.75  # the share of the fit in which centres relocate
-CANDIDATES, SWEEPS, SWEEP_BATCHES = 4, 3, 6
+SPLIT_GAIN = 0.4
+RELOCATING = 0.6  # the share of the fit in which centres relocate
+CANDIDATES, SWEEPS, SWEEP_BATCHES = 4, 5, 6
+UNDECIDED = 0.25  # the share of the rows, those nearest a border, that later sweeps return to
 FAR = 10  # times the mean error: rows past this may deserve a centre of their own
 FAR_ROWS = 1024
 
@@ -56,7 +58,7 @@ class Training:
         self.visits, self.weights = _visits(sample.weights, seed)
         self.positions = sample.positions[self.visits]
         start = first.X[self.visits[:2] % first.n]
-        self.state.means[:2, : first.d] = (start - self.state.origin) * (0.1 * self.state.scale)
+        self.place(np.arange(2), 0.1 * start + 0.9 * self.state.origin)
 
     def fits_frame(self) -> bool:
         """Whether float32 holds every square. Only a wild outlier prevents that."""
@@ -66,17 +68,19 @@ class Training:
         n, k = len(self.weights), self.k
         total = min(PASSES * n, max(n, VISITS * k))
         memory = sqrt(k * total / 2) + 3 * k
+        size = int(max(BATCH * memory, min(FULL_BATCH, total / FEWEST_BATCHES), LEAST_BATCH))
         while self.active < k:
-            self.learn(memory * self.active / k, memory * self.active / k, 2)
+            share = self.active / k
+            self.learn(max(int(BATCH * memory * share), LEAST_BATCH), memory * share, 2)
             self.grow()
             events.progress("splitting", self.active, k)
         candidates = np.empty((len(self.sample.weights), min(CANDIDATES, k)), np.int32)
         errors, begun, batches = np.zeros(len(candidates)), self.read, 0
         while (done := (self.read - begun) / total) < 1:
-            last = self.sample.complete and self.read - begun + 3 * memory + 128 > total - n
+            last = self.sample.complete and self.read - begun + 4 * size > total - n
             longer = memory / (1 - done * done * (3 - 2 * done) * (1 - 1 / COOLING))
             read, nearest, errors[read] = self.learn(
-                memory, longer, candidates.shape[1] if last else 2
+                size, longer, candidates.shape[1] if last else 2
             )
             if last:
                 candidates[read] = nearest
@@ -90,24 +94,26 @@ class Training:
         trained = Trained(self.centers(), costs / self.state.scale**2, (errors * weights).sum())
         if not self.sample.complete:
             return trained
-        far = (errors > FAR * trained.error / weights.sum()).nonzero()[0]
-        far = far[(-errors[far]).argsort(kind="stable")[:FAR_ROWS]]
+        far = _highest(errors, FAR_ROWS)
+        far = far[errors[far] > FAR * trained.error / weights.sum()]
         if (errors[far] * weights[far]).sum() > trained.costs.min():
-            rows = self.sample.rows(far)
-            adopted = adopt(trained, rows, errors[far])
-            candidates[far[adopted >= 0], -1] = adopted[adopted >= 0]
-            self.state.means[:, : rows.d] = (trained.centers - self.state.origin) * self.state.scale
-        return self.exchange(candidates, grid, trained)
+            adopted = adopt(trained, self.sample.rows(far), errors[far])
+            far, adopted = far[adopted >= 0], adopted[adopted >= 0]
+            self.place(adopted, trained.centers[adopted])
+            candidates[far, -1], errors[far] = adopted, 0
+        return self.exchange(candidates, errors * weights, grid, trained)
+
+    def place(self, labels: np.ndarray, centers: np.ndarray) -> None:
+        framed = (centers - self.state.origin) * self.state.scale
+        self.state.means[labels, : centers.shape[1]] = framed
 
     def centers(self) -> np.ndarray:
         origin = self.state.origin
         return self.state.means[:, : len(origin)] / np.float64(self.state.scale) + origin
 
-    def learn(
-        self, first_memory: float, memory: float, m: int
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def learn(self, size: int, memory: float, m: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Take in the next batch. Returns its rows, their m nearest centres and their errors."""
-        size, n = max(int(BATCH * first_memory), LEAST_BATCH), len(self.weights)
+        n = len(self.weights)
         start = self.read % n
         part = slice(start, start + size if start + size + size // 2 < n else n)
         self.read += part.stop - start
@@ -156,30 +162,46 @@ class Training:
         state.axes[both] = self.ages[both] = self.scatters[both] = 0
         self.partners[both] = np.append(targets, sources)
 
-    def exchange(self, candidates: np.ndarray, grid: Grid, trained: Trained) -> Trained:
+    def exchange(
+        self, candidates: np.ndarray, errors: np.ndarray, grid: Grid, trained: Trained
+    ) -> Trained:
         """Label every row from its candidates, and then sweep them by Hartigan's rule."""
         sample, (n, d) = self.sample, (len(candidates), trained.centers.shape[1])
         sums, labels = Sums(grid, self.k, d), np.full(n, -1, np.int32)
         # A row's pull on its own centre, which the sweeps undo, matters in small clusters.
         sweeps = SWEEPS if n < 500 * self.k else 0
-        step = min(ceil(n / SWEEP_BATCHES), 1 + (1 << 22) // d + 8 * self.k)
+        rows, margins = np.arange(n), np.empty(n)
         self.state.place_all()
         for sweep in range(1 + sweeps):
-            before = labels.copy()
-            for start in range(0, n, step):
-                part = slice(start, start + step)
-                batch = sample.source.at(sample.positions[part])
-                self.state.exchange(
-                    *batch, sample.weights[part], candidates[part], labels[part], sums
+            before, most = labels.copy(), 1 + (1 << 22) // d + 8 * self.k
+            for part in np.array_split(rows, max(SWEEP_BATCHES, len(rows) // most)):
+                batch, own = sample.source.at(sample.positions[part]), labels[part]
+                margins[part] = self.state.exchange(
+                    *batch, sample.weights[part], candidates.take(part, axis=0), own, sums
                 )
-                if sweeps and (sweep or part.stop >= n):
+                labels[part] = own
+                if sweeps and (sweep or part[-1] == n - 1):
                     self.state.follow(sums)
             events.progress("exchanging", sweep + 1, 1 + sweeps)
-            if (labels == before).all():
+            if len(empty := (sums.masses() <= 0).nonzero()[0]) and sweep < sweeps:
+                worst = _highest(errors, len(empty))
+                candidates[worst, -1], errors[worst], margins[worst] = empty, 0, 0
+                self.place(empty, sample.source.dense(sample.positions[worst]))
+                self.state.follow(sums)
+                rows = np.union1d(rows, worst) if len(rows) < n else rows
+            elif (labels == before).all():
                 break
+            if sweep == 1:
+                rows = (margins <= np.partition(margins, at := int(UNDECIDED * n))[at]).nonzero()[0]
         means, masses = sums.means()
         means[masses <= 0] = trained.centers[masses <= 0]
         return trained._replace(centers=means)
+
+
+def _highest(values: np.ndarray, count: int) -> np.ndarray:
+    """The positions of the highest values, in falling order; the earlier on a tie."""
+    found = (values >= np.partition(values, -count)[-count]).nonzero()[0]
+    return found[(-values[found]).argsort(kind="stable")[:count]]
 
 
 def _visits(weights: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from partita.engines.kmeans.blocks import BlockFunction, Blocks, Local
+from partita.engines.kmeans.blocks import BlockFunction, Blocks, InMemory, Local
 from partita.kernels import Assignment, BlockPool, Extent, Rows, Sums, measured
 
 Measure = BlockFunction[tuple[np.ndarray, np.ndarray]]  # a block's labels and squared errors
@@ -32,7 +32,7 @@ class Tally(NamedTuple):
     error: float
     worst: float  # the largest squared distance
     tied: bool
-    labels: list[np.ndarray]
+    kept: list[tuple[np.ndarray, np.ndarray]]  # each local block's labels and errors
 
     def merged(self, other: "Tally") -> "Tally":
         return Tally(
@@ -40,7 +40,7 @@ class Tally(NamedTuple):
             self.error + other.error,
             max(self.worst, other.worst),
             self.tied or other.tied,
-            self.labels + other.labels,
+            self.kept + other.kept,
         )
 
 
@@ -66,7 +66,7 @@ class Resummed(Assignment):
         if isinstance(self.blocks, Local):
             sums.clear()
             tally = self.blocks.fold(partial(_tally, self.centers, self.reach, sums), Tally.merged)
-            self.labels = np.concatenate(tally.labels)
+            self.labels, self.errors = map(_joined, zip(*tally.kept, strict=True))
         else:
             tally_apart = partial(
                 _tally_apart, self.centers, self.reach, self.blocks.extent, sums.d
@@ -76,7 +76,27 @@ class Resummed(Assignment):
         self.error, self.worst, self.tied = tally.error, tally.worst, tally.tied
 
     def measure(self) -> Measure:
+        if isinstance(self.blocks, InMemory) and self.labels is not None and not self.trim:
+            found = self.labels, self.errors
+            return lambda *_: found
         return partial(_measure, self.centers)
+
+    def fill(self, empty: np.ndarray, rows: np.ndarray) -> None:
+        """Put the centres of some empty clusters on these rows, and assign again."""
+        self.centers[empty] = rows
+        if not isinstance(self.blocks, Local) or self.moving or self.labels is None:
+            return self.assign(self.centers)
+        found = self.blocks.each(lambda block, pool: np.c_[_measure(rows, block, pool)])
+        nearer, weights = found[:, 1] <= self.errors, self.blocks.weights()
+        if (found[:, 1] == self.errors).any():
+            return self.assign(self.centers)
+        self.labels[nearer], self.errors[nearer] = (
+            empty[found[nearer, 0].astype(int)],
+            found[nearer, 1],
+        )
+        self.error = weighted_sum(self.errors, weights)
+        self.sums.clear()
+        self.sums.add_rows(Rows(np.zeros((len(weights), 1)), weights), self.labels)
 
     def _quantile(self) -> float:
         """``reach_of`` all rows: one pass finds its bin, and another lists that bin."""
@@ -90,6 +110,10 @@ class Resummed(Assignment):
         return reach_of(errors, weights, min(max(share + 1e-10, 0), 1 - 1e-10))
 
 
+def _joined(parts: tuple[np.ndarray, ...]) -> np.ndarray:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
 def _measure(centers: np.ndarray, rows: Rows, pool: BlockPool) -> tuple[np.ndarray, np.ndarray]:
     return measured(rows, centers, pool)[:2]
 
@@ -101,20 +125,22 @@ def summed(rows: Rows, sums: Sums) -> Rows:
 
 
 def _tally(centers: np.ndarray, reach: float, sums: Sums, rows: Rows, pool: BlockPool) -> Tally:
-    labels, errors, tied = measured(rows, centers, pool)
+    at_once = reach == np.inf and summed(rows, sums) is rows
+    labels, errors, tied = measured(rows, centers, pool, sums if at_once else None)
     if reach < np.inf:
         far = errors > reach
         labels[far], errors[far] = -1, 0
-    sums.add_rows(summed(rows, sums), labels, 1, pool)
+    if not at_once:
+        sums.add_rows(summed(rows, sums), labels, 1, pool)
     worst = (errors if rows.weights is None else errors[rows.weights > 0]).max(initial=0)
-    return Tally(0.0, weighted_sum(errors, rows.weights), worst, tied, [labels])
+    return Tally(0.0, weighted_sum(errors, rows.weights), worst, tied, [(labels, errors)])
 
 
 def _tally_apart(
     centers: np.ndarray, reach: float, extent: Extent, d: int, rows: Rows, pool: BlockPool
 ) -> Tally:
     sums = Sums(extent.grid(), len(centers), d)
-    return _tally(centers, reach, sums, rows, pool)._replace(parts=sums.parts, labels=[])
+    return _tally(centers, reach, sums, rows, pool)._replace(parts=sums.parts, kept=[])
 
 
 def _histogram(measure: Measure, rows: Rows, pool: BlockPool) -> np.ndarray:
