@@ -5,12 +5,12 @@ import json
 import subprocess
 import sys
 import tempfile
-import zipfile
 from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import xlsxwriter
 from pyarrow import csv, feather, parquet
 
 from partita.cli.commands import partita as command_line
@@ -47,6 +47,8 @@ def commands():
     labels = csv.read_csv("out.csv.gz")["cluster"].to_pylist()
     assert document("predict", "model.json", PENGUINS, "--out", "out.parquet")["labels"] == labels
     assert parquet.ParquetFile("out.parquet").read()["cluster"].to_pylist() == labels
+    partita("cluster", PENGUINS, "--out", "out.xlsx")
+    assert document("inspect", "out.xlsx", "--sheet", "Rows")["rows"] == 344
     assert partita("sql", "model.json", "--dialect", "postgres").startswith("CASE")
     assert "Gentoo" in partita("explain", PENGUINS, "--labels", "species")
     assert "kmeans" in partita("compare", PENGUINS, "-k", 3, "-a", "kmeans", "-a", "rules")
@@ -56,27 +58,6 @@ def commands():
     votes = document("combine", "-", stdin=b"a,b,c\n" + b"x,p,u\n" * 20 + b"y,q,v\n" * 10)
     assert votes["labels"] == [0] * 20 + [1] * 10
     assert "line 4" in partita("inspect", "-", stdin=b"a,b\n1,2\n3,4\n5,6,7\n8,9\n", status=2)
-
-
-def write_workbook(path, rows):
-    """The least that an xlsx file can hold, since no dependency writes one."""
-    cells = (
-        f"<c t='inlineStr'><is><t>{cell}</t></is></c>" * isinstance(cell, str)
-        or f"<c><v>{cell}</v></c>"
-        for row in rows
-        for cell in row
-    )
-    sheet = "".join(f"<row>{''.join(next(cells) for _ in row)}</row>" for row in rows)
-    kinds = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
-    link = '<Relationships><Relationship Id="1" Type="{}/{}" Target="{}"/></Relationships>'.format
-    with zipfile.ZipFile(path, "w") as book:
-        book.writestr("_rels/.rels", link(kinds, "officeDocument", "xl/workbook.xml"))
-        book.writestr("xl/_rels/workbook.xml.rels", link(kinds, "worksheet", "sheet.xml"))
-        book.writestr(
-            "xl/workbook.xml",
-            f'<workbook xmlns:r="{kinds}"><sheets><sheet name="a" r:id="1"/></sheets></workbook>',
-        )
-        book.writestr("xl/sheet.xml", f"<worksheet><sheetData>{sheet}</sheetData></worksheet>")
 
 
 def formats():
@@ -97,7 +78,10 @@ def formats():
         "@relation t\n@attribute size real\n@attribute day date yyyy-MM-dd\n"
         f"@attribute kind {{a,b}}\n@data\n{lines}"
     )
-    write_workbook("t.xlsx", [names, *rows])
+    with xlsxwriter.Workbook("t.xlsx") as book:
+        sheet = book.add_worksheet()
+        for index, row in enumerate([names, *rows]):
+            sheet.write_row(index, 0, row)
     np.save("t.npy", [row[0] for row in rows])
     for path in [*Path().glob("t.*"), "parts", "-"]:
         options = ["-a", "kmeans", "-k", 2, "--out", "labelled.csv"]
