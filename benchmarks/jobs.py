@@ -45,7 +45,9 @@ def on_sparse(name, k):
     if name == "sparsekmeans":
         from sparsekmeans import LloydKmeans
 
-        seconds, labels = timed(lambda: LloydKmeans(k, max_iter=20, random_state=0).fit(X))
+        seconds, labels = timed(
+            lambda: LloydKmeans(n_clusters=k, max_iter=20, random_state=0).fit(X)
+        )
     elif name == "scikit-learn":
         from sklearn.cluster import KMeans
 
@@ -69,7 +71,7 @@ def within_limits(name, kind, n, k, slack):
         from k_means_constrained import KMeansConstrained as KMeans
     seconds, model = timed(lambda: KMeans(k, random_state=0, **limits).fit(X))
     sizes = np.bincount(model.labels_, minlength=k)
-    assert limits["size_min"] <= sizes.min() and sizes.max() <= limits["size_max"]
+    assert limits["size_min"] <= sizes.min() <= sizes.max() <= limits["size_max"]
     return {"seconds": seconds, "error": squared_error(X, model.cluster_centers_, model.labels_)}
 
 

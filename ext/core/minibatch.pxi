@@ -77,13 +77,12 @@ cdef class MiniBatch(Ranking):
               double decay):
         """Rank a batch, multiply the statistics by `decay`, and take the batch in.
 
-        Returns each row's m nearest centres, and its squared distance from the first.
+        Returns each row's m nearest centres.
         """
         cdef Py_ssize_t count = self.point_at(rows, index)
         if not (2 <= m <= active <= self.capacity and m <= self.most):
             raise ValueError("m runs from 2 to the number of active centres")
         nearest, scores = np.empty((count, m), np.int32), np.empty((count, m))
-        errors = np.empty(count)
         self.k, self.m, self.decay = active, m, decay
         self.weights = doubles_of(weights, count)
         self.nearest = <int32_t *>address(nearest, 4, b"il", count * m)
@@ -91,18 +90,19 @@ cdef class MiniBatch(Ranking):
         self.publish(self.mean)
         self.rank_all(count)
         cdef Update job = Update.__new__(Update)
-        job.owner, job.errors = self, doubles_of(errors, count)
+        job.owner = self
         job.starts = job.group(self.nearest, m, count, active, &job.members)
         job.plan(active, (1.0 + <double>count / active) * (60 + self.d), self.pool)
         job.scratch = <float *>job.zeros(12 * job.workers * self.padded)
         job.run()
-        return nearest, errors
+        return nearest
 
-    def exchange(self, Rows rows not None, index, weights, candidates, labels, Sums sums not None):
+    def exchange(self, Rows rows not None, index, weights, candidates, labels, Sums sums not None,
+                 bint hartigan):
         """Give each row the cheapest of its `candidates`, and keep `labels` and `sums` up to date.
 
-        A row with a label moves by Hartigan's rule, and one with -1 to the nearest. The means stay.
-        Returns by what share each row's next choice costs more.
+        Costs are squared distances, or else those of Hartigan's rule. The means stay. Returns each
+        row's squared distance, by how much its next choice costs more, and that choice.
         """
         cdef Exchange job = Exchange.__new__(Exchange)
         cdef Py_ssize_t count = self.point_at(rows, index)
@@ -112,14 +112,15 @@ cdef class MiniBatch(Ranking):
         job.owner, job.sums, job.m = self, sums, candidates.shape[1]
         job.candidates = labels_of(candidates, count * job.m, self.capacity)
         job.labels = labels_of(labels, count, self.capacity)
-        margins = np.empty(count)
-        job.margins = doubles_of(margins, count)
+        errors, margins, seconds = np.empty(count), np.empty(count), np.zeros(count, np.int32)
+        job.errors, job.margins = doubles_of(errors, count), doubles_of(margins, count)
+        job.seconds, job.hartigan = labels_of(seconds, count, 1), hartigan
         job.plan(count, 100 + 2 * self.d + job.m * (20 + self.d / 4.0), self.pool)
         sums.share(job, rows)
         job.scratch = <float *>job.zeros(4 * job.workers * self.padded)
         job.run()
         sums.gather()
-        return margins
+        return errors, margins, seconds
 
     def place_all(self):
         """Set the centres from the means."""
@@ -140,7 +141,6 @@ cdef class Update(Job):
     cdef MiniBatch owner
     cdef Py_ssize_t *starts  # of each cluster's members, and their end
     cdef Py_ssize_t *members
-    cdef double *errors
     cdef float *scratch
 
     cdef void block(self, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t worker) noexcept nogil:
@@ -168,7 +168,6 @@ cdef class Update(Job):
                 self.owner.fetch(self.members[min(slot + 3, self.owner.size - 1)])
                 at = self.members[slot]
                 weight, scores = self.owner.weights[at], self.owner.scores + at * m
-                self.errors[at] = max(scores[0] - self.owner.biases[label], 0)
                 simd.frame_row(&self.owner.view, self.owner.row_at(at), residual)
                 simd.blend(residual, 1, residual, -1, mean, padded)
                 if not length > 1e-15:  # a new axis starts along the first row
@@ -179,7 +178,7 @@ cdef class Update(Job):
                 simd.blend(pull, 1, pull, <float>(weight * along), residual, padded)
                 sums[MASS] += weight
                 sums[SQUARES] += weight * weight
-                sums[ERROR] += weight * self.errors[at]
+                sums[ERROR] += weight * max(scores[0] - self.owner.biases[label], 0)
                 sums[REMOVAL] += weight * (scores[1] - scores[0])
                 sums[PARTNER] = self.owner.nearest[at * m + 1]
             simd.blend(mean, 1, mean, <float>(1 / sums[MASS]), total, padded)
@@ -196,13 +195,16 @@ cdef class Exchange(Job):
     cdef Py_ssize_t m
     cdef const int32_t *candidates
     cdef int32_t *labels
+    cdef bint hartigan
+    cdef double *errors
     cdef double *margins
+    cdef int32_t *seconds
     cdef float *scratch
 
     cdef void block(self, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t worker) noexcept nogil:
         cdef Py_ssize_t at, place, label, own, best, i, padded = self.owner.padded
         cdef float *framed = self.scratch + worker * padded
-        cdef double weight, cost, lowest, second, unit = 1 / self.owner.scale / self.owner.scale
+        cdef double weight, squared, cost, lowest, second, unit = 1 / self.owner.scale / self.owner.scale
         for at in range(start, stop):
             self.owner.fetch(at + 3)
             i, own, weight = self.owner.row_at(at), self.labels[at], self.owner.weights[at]
@@ -212,16 +214,18 @@ cdef class Exchange(Job):
                 label = own if place < 0 else self.candidates[at * self.m + place]
                 if label < 0 or label == own and place >= 0:
                     continue
-                cost = unit * simd.rough(framed, self.owner.framed + label * padded, padded)
-                if own >= 0:
+                cost = squared = unit * simd.rough(framed, self.owner.framed + label * padded, padded)
+                if self.hartigan:
                     cost = exchange_cost(
                         cost, self.owner.of(MASS, label)[0], -weight if label == own else weight,
                         self.owner.pole != NULL,
                     )
-                second = min(second, max(lowest, cost))
                 if cost < lowest:
-                    best, lowest = label, cost
-            self.margins[at] = (second - lowest) / (fabs(lowest) + 1e-300)
+                    second, self.seconds[at] = lowest, <int32_t>(best if best >= 0 else label)
+                    best, lowest, self.errors[at] = label, cost, squared
+                elif cost < second:
+                    second, self.seconds[at] = cost, <int32_t>label
+            self.margins[at] = second - lowest
             if best != own:
                 self.labels[at] = <int32_t>best
                 if own >= 0:

@@ -64,7 +64,7 @@ cdef class Partition(Assignment):
     """Labels that follow k centres as they move; each call costs less the less they moved.
 
     Without a grid it keeps no sums and no bounds, which suits labelling once. `screen` is
-    "floats", "bytes" or "tree" to overrule the choice by shape.
+    "floats", "rows" (floats, not transposed), "bytes" or "tree" to overrule the choice by shape.
     """
 
     cdef Rows rows
@@ -121,8 +121,8 @@ cdef class Partition(Assignment):
         # Measured points at which bytes and floats cost the same. A single pass has less time to
         # repay the rounding of the rows.
         cdef bint repaid = n >= 256 and (
-            k >= 6 and k * (d - 10) >= 5000 if self.sums is not None
-            else k > 16 and (k - 16) * (d - 12) >= 9000
+            k > 10 and (k - 10) * (d - 10) >= 4500 if self.sums is not None
+            else k > 8 and (k - 8) * (d - 16) >= 9500
         )
         if has_bytes(d) and (repaid if self.preference is None else self.preference == "bytes"):
             in_bytes = ByteScreen.__new__(ByteScreen)
@@ -137,7 +137,8 @@ cdef class Partition(Assignment):
             in_tree.start(self.rows, k, self.current, self.sums, self.pool)
             return in_tree
         cdef FloatScreen in_floats = FloatScreen.__new__(FloatScreen)
-        in_floats.start(self.rows, k, self.current, self.sums, self.pool)
+        repaid = d >= max(3 * k, 32 if k <= 4 else 48) if self.preference is None else self.preference == "rows"
+        in_floats.start(self.rows, k, self.current, self.sums, self.pool, repaid)
         return in_floats
 
     @property

@@ -30,12 +30,12 @@ cdef class FloatScreen(Screen):
     cdef float *loss  # by how much the gap of each cluster's rows may have closed
     cdef float *tiles
 
-    cdef start(self, Rows rows, Py_ssize_t k, int32_t *labels, Sums sums, pool):
+    cdef start(self, Rows rows, Py_ssize_t k, int32_t *labels, Sums sums, pool, bint along):
         self.bind(rows, k, labels, sums, 8 + rows.d + k * (rows.d + 6) / 16.0, pool)
         self.packed = <float *>self.take(4 * round_up(k, 4) * (self.d + 2))
         self.framed = <float *>self.take(4 * self.d)
         self.padded, self.tile_size = round_up(self.d, PT_PAD), PT_TILE * self.d
-        if self.d >= 32 + k:
+        if along and self.d >= PT_PAD:
             self.flat = <float *>self.zeros(4 * round_up(k, 4) * self.padded)
             self.tile_size = (k + 4) * PT_TILE + 4 * self.padded
         self.tiles = <float *>self.zeros(4 * self.workers * self.tile_size)
@@ -44,14 +44,17 @@ cdef class FloatScreen(Screen):
             self.loss = <float *>self.take(4 * k)
 
     cdef void prepare(self) noexcept nogil:
-        cdef Py_ssize_t label, fastest = 0
+        cdef Py_ssize_t label, fastest = 0, rest = self.d % PT_PAD
+        cdef float *flat
         cdef float runner_up = 0
         for label in range(round_up(self.k, 4)):
             if self.fresh or label < self.k and self.drift[label]:
                 pack_center(self.packed, label, self.framed, self.framed_center(label, self.framed),
                             self.d)
                 if self.flat != NULL:
-                    memcpy(self.flat + label * self.padded, self.framed, 4 * self.d)
+                    flat = self.flat + label * self.padded
+                    memcpy(flat, self.framed, 4 * (self.d - rest))
+                    memcpy(flat + self.padded - rest, self.framed + self.d - rest, 4 * rest)
         if self.fresh:
             return
         for label in range(1, self.k):

@@ -80,7 +80,8 @@ typedef struct {
      * as int32, their squared norms, then each coordinate (times -2 if d > PT_DIRECT). Their norms
      * are at most 2^56. `tile` is scratch for PT_TILE * d floats. The outputs are written up to
      * the next multiple of PT_TILE. Unless `flat` is null, it holds the centres again, as rows
-     * padded to PT_PAD; `tile` is then (k + 4) PT_TILE floats and four such rows, zero at first. */
+     * padded to PT_PAD by zeros before their last d % PT_PAD columns; d is then at least PT_PAD,
+     * and `tile` has (k + 4) PT_TILE floats and four such rows. */
     void (*screen_floats)(const pt_rows *rows, const ptrdiff_t *index, ptrdiff_t count,
                           const float *centers, const float *flat, ptrdiff_t k, float *tile,
                           int32_t *labels, float *gaps);

@@ -47,46 +47,67 @@ PT_INLINE void transpose(const pt_rows rows, int doubles, ptrdiff_t d, const ptr
     }
 }
 
+PT_INLINE vf moved(const pt_rows rows, const char *row, int doubles, ptrdiff_t j, vf scales) {
+    float lanes[FLOATS];
+    if (!doubles) {
+        return vf_mul(vf_sub(vf_load((const float *)row + j), vf_load(rows.origin32 + j)), scales);
+    }
+    for (int lane = 0; lane < FLOATS; lane++) lanes[lane] = framed(&rows, row, 1, j + lane);
+    return vf_mul(vf_load(lanes), scales);
+}
+
 /* With few centres and many columns, transposing costs more than the products. So take those along
- * the rows, and fill tile (1 + k, TILE) with the rows' squared norms and then their products. */
-static void along_rows(const pt_rows *rows, const ptrdiff_t *index, ptrdiff_t count,
-                       const float *flat, ptrdiff_t k, float *tile) {
-    const ptrdiff_t padded = (rows->d + PT_PAD - 1) / PT_PAD * PT_PAD;
-    const ptrdiff_t bytes = rows->d * (rows->doubles ? 8 : 4);
-    const ptrdiff_t steps = (k + ROW_VECTORS - 1) / ROW_VECTORS * (padded / FLOATS);
-    const ptrdiff_t pace = bytes / steps + 1;
-    float *four = tile + (k + 4) * PT_TILE;
+ * the rows, and fill tile (1 + k, TILE) with the rows' squared norms and then their products. A
+ * row's last PT_PAD columns are read as one run, with zeros for those that were read before. */
+PT_INLINE void along_rows(const pt_rows rows, int doubles, const ptrdiff_t *index, ptrdiff_t count,
+                          const float *flat, ptrdiff_t k, float *tile) {
+    const ptrdiff_t padded = (rows.d + PT_PAD - 1) / PT_PAD * PT_PAD, overlap = padded - rows.d;
+    const ptrdiff_t bytes = rows.d * (doubles ? 8 : 4), ahead = 4 + 6144 / bytes;
+    const float scale = doubles ? 1 : (float)rows.scale;
+    float *four = tile + (k + 4) * PT_TILE, last[PT_PAD];
+    for (int j = 0; j < PT_PAD; j++) last[j] = j < overlap ? 0 : scale;
     for (int r = 0; r < TILE; r += 4) {
-        const char *next[4];
-        ptrdiff_t fetched = 0;
-        vf sums[ROW_VECTORS][4];
+        const char *row[4], *next[4];
+        vf sums[ROW_VECTORS][4], norms[4];
         EACH(q, 4) {
-            frame_row(rows, index[lesser(r + q, count - 1)], four + q * padded);
-            next[q] = rows->data + index[lesser(r + q + 8, count - 1)] * bytes;
-            sums[0][q] = vf_set(0);
+            row[q] = rows.data + index[lesser(r + q, count - 1)] * bytes;
+            next[q] = rows.data + index[lesser(r + q + ahead, count - 1)] * bytes;
+            pt_prefetch(next[q] + bytes - 1);
+            norms[q] = vf_set(0);
         }
-        for (ptrdiff_t j = 0; j < padded; j += FLOATS) {
-            EACH(q, 4) {
-                vf x = vf_load(four + q * padded + j);
-                sums[0][q] = vf_fma(x, x, sums[0][q]);
-            }
+#define PRODUCTS(load)                                                                         \
+    EACH(c, ROW_VECTORS) EACH(q, 4) sums[c][q] = vf_set(0);                                    \
+    for (ptrdiff_t j = 0; j < padded; j += FLOATS) {                                           \
+        vf x[4];                                                                               \
+        EACH(q, 4) load;                                                                       \
+        EACH(c, ROW_VECTORS) {                                                                 \
+            vf center = vf_load(flat + (at + c) * padded + j);                                 \
+            EACH(q, 4) sums[c][q] = vf_fma(x[q], center, sums[c][q]);                          \
+        }                                                                                      \
+    }                                                                                          \
+    EACH(c, ROW_VECTORS) {                                                                     \
+        store_sums(tile + (1 + at + c) * TILE + r, sums[c][0], sums[c][1], sums[c][2], sums[c][3]); \
+    }
+        ptrdiff_t at = 0, fetched = 0;
+        const ptrdiff_t pace = bytes / ((k + 3) / 4 * 4 / ROW_VECTORS * (padded / FLOATS)) + 1;
+        PRODUCTS({
+            const int inner = j < padded - PT_PAD;
+            const vf scales = inner ? vf_set(scale) : vf_load(last + (j - (padded - PT_PAD)));
+            x[q] = moved(rows, row[q], doubles, inner ? j : j - overlap, scales);
+            norms[q] = vf_fma(x[q], x[q], norms[q]);
+            vf_store(four + q * padded + j, x[q]);
+            pt_prefetch(next[q] + fetched);
+            fetched += q == 3 ? pace : 0;
+        })
+        store_sums(tile + r, norms[0], norms[1], norms[2], norms[3]);
+        for (at = ROW_VECTORS; at < (k + 3) / 4 * 4; at += ROW_VECTORS) {
+            PRODUCTS({
+                x[q] = vf_load(four + q * padded + j);
+                pt_prefetch(next[q] + fetched);
+                fetched += q == 3 ? pace : 0;
+            })
         }
-        store_sums(tile + r, sums[0][0], sums[0][1], sums[0][2], sums[0][3]);
-        for (ptrdiff_t at = 0; at < (k + 3) / 4 * 4; at += ROW_VECTORS) {
-            EACH(c, ROW_VECTORS) EACH(q, 4) sums[c][q] = vf_set(0);
-            for (ptrdiff_t j = 0; j < padded; j += FLOATS, fetched += pace) {
-                vf x[4];
-                EACH(q, 4) x[q] = vf_load(four + q * padded + j);
-                EACH(q, 4) pt_prefetch(next[q] + fetched);
-                EACH(c, ROW_VECTORS) {
-                    vf center = vf_load(flat + (at + c) * padded + j);
-                    EACH(q, 4) sums[c][q] = vf_fma(x[q], center, sums[c][q]);
-                }
-            }
-            EACH(c, ROW_VECTORS) {
-                store_sums(tile + (1 + at + c) * TILE + r, sums[c][0], sums[c][1], sums[c][2], sums[c][3]);
-            }
-        }
+#undef PRODUCTS
     }
 }
 
@@ -195,7 +216,8 @@ static void screen_floats(const pt_rows *rows, const ptrdiff_t *index, ptrdiff_t
                           int32_t *labels, float *gaps) {
     if (flat) {
         for (ptrdiff_t at = 0; at < count; at += TILE) {
-            along_rows(rows, index + at, count - at, flat, k, tile);
+            if (rows->doubles) along_rows(*rows, 1, index + at, count - at, flat, k, tile);
+            else along_rows(*rows, 0, index + at, count - at, flat, k, tile);
             screen_tile(tile, rows->d, 0, 1, centers, k, labels + at, gaps + at);
         }
         return;

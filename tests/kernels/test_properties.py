@@ -10,7 +10,7 @@ from partita.kernels import Extent, Partition, Rows, group_means
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
-    screen=st.sampled_from(["floats", "bytes", "tree"]),
+    screen=st.sampled_from(["floats", "rows", "bytes", "tree"]),
     dtype=st.sampled_from([np.float32, np.float64]),
     scale=st.integers(-20, 20),
     offset=st.integers(-1, 14),

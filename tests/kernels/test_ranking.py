@@ -98,6 +98,6 @@ def test_the_flow_costs_what_a_linear_programme_does(seed):
     sizes, each = np.tile(np.eye(k), n), np.kron(np.eye(n), np.ones(k))
     best = linprog(costs.ravel(), np.r_[sizes, -sizes], [high] * k + [-low] * k, each, np.ones(n))
     counts = np.bincount(labels, minlength=k)
-    assert low <= counts.min() and counts.max() <= high
+    assert low <= counts.min() <= counts.max() <= high
     assert costs[np.arange(n), labels].sum() == pytest.approx(best.fun)
     assert (costs + prices)[np.arange(n), labels] == pytest.approx((costs + prices).min(axis=1))

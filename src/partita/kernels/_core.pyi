@@ -60,7 +60,7 @@ class Partition(Assignment):
         k: int,
         grid: Grid | None = None,
         pool: BlockPool | None = None,
-        screen: Literal["floats", "bytes", "tree"] | None = None,
+        screen: Literal["floats", "rows", "bytes", "tree"] | None = None,
     ) -> None: ...
     def measure(self, centers: np.ndarray, totals: Sums | None = None) -> np.ndarray: ...
 
@@ -112,7 +112,7 @@ class MiniBatch:
         active: int,
         m: int,
         decay: float,
-    ) -> tuple[np.ndarray, np.ndarray]: ...
+    ) -> np.ndarray: ...
     def exchange(
         self,
         rows: Rows,
@@ -121,7 +121,8 @@ class MiniBatch:
         candidates: np.ndarray,
         labels: np.ndarray,
         sums: Sums,
-    ) -> np.ndarray: ...
+        hartigan: bool,
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]: ...
     def place_all(self) -> None: ...
     def follow(self, sums: Sums) -> None: ...
 

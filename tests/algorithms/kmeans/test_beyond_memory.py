@@ -1,4 +1,5 @@
 import os
+import pickle
 import signal
 
 import numpy as np
@@ -75,3 +76,53 @@ def test_a_cluster_gives_the_same_centres_even_if_a_worker_dies():
         assert not doomed
         assert (model.cluster_centers_ == centers).all()
         assert (model.labels_.compute() == labels).all()
+
+
+@pytest.mark.parametrize(
+    ("n", "d", "params"),
+    [
+        (50_000, 3, {"n_clusters": np.int64(6)}),
+        (50_000, 3, {"n_clusters": 6, "trim": 0.03}),
+        (50_000, 3, {"n_clusters": "auto"}),
+        (900, 3, {"n_clusters": 6, "metric": "cosine"}),
+        (30_000, 50, {"n_clusters": 5}),
+        (15_000, 80, {"n_clusters": 50}),
+    ],
+)
+def test_dask_gives_the_centres_that_memory_does(n, d, params):
+    X = blobs(n, d, 4, spread=2)[0].astype(np.float32)
+    X[::3], X[1::30] = X[0], X[1 : n // 3 : 10]  # one heavy row, and many pairs
+    ours, model = (
+        KMeans(**params).fit(da.from_array(X, chunks=(n // 7, d))),
+        KMeans(**params).fit(X),
+    )
+    assert (ours.cluster_centers_ == model.cluster_centers_).all()
+    assert (ours.labels_.compute() == model.labels_).all()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_dask_finds_a_few_far_rows(seed):
+    X = blobs(300_000, 2, 3, seed)[0]
+    X[:8] += 5000
+    labels = KMeans(4, random_state=seed).fit(da.from_array(X, chunks=(70_000, 2))).labels_
+    assert (labels.compute() == 3).nonzero()[0].tolist() == list(range(8))
+
+
+def test_dask_is_answered_block_by_block_and_is_not_pickled(monkeypatch):
+    X = blobs(5000, 4, 3)[0]
+    array = da.from_array(X, chunks=((2000, 0, 3000), 2))
+    monkeypatch.setattr(da.Array, "__array__", None)
+    model = KMeans(3).fit(array)
+    assert model.score(array) == pytest.approx(model.score(X))
+    assert (model.transform(array).compute() == model.transform(X)).all()
+    assert (model.nearest(array, 2).compute() == model.nearest(X, 2)).all()
+    assert len(pickle.dumps(model)) < 2000
+
+
+def test_frames_are_matched_by_name_on_dask_and_in_a_stream():
+    dd, pd = pytest.importorskip("dask.dataframe"), pytest.importorskip("pandas")
+    frame = pd.DataFrame(blobs(900, 3, 3)[0], columns=list("abc"))
+    model, turned = KMeans(3).fit(dd.from_pandas(frame, 3)), frame[list("cab")]
+    labels = KMeans(3).fit(frame).labels_
+    assert (model.predict(dd.from_pandas(turned, 2)).compute() == labels).all()
+    assert (model.refine(lambda: [turned[:400], turned[400:]]).predict(frame) == labels).all()

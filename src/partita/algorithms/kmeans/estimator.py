@@ -153,7 +153,7 @@ class KMeans(Centers):
             X, self.k_choice_ = self._fit_input(X), None
             past, single = Solution(np.empty(0), np.empty(0), 0, 0, np.inf), is_single(X.dtype)
         k, weights = len(past.centers), as_weights(sample_weight, X.shape[0])
-        if named and self.n_clusters != "auto" and k <= getattr(self, "n_clusters_", k):
+        if named and self.n_clusters != "auto":
             k = max(k, whole("n_clusters", self._asked(), 1, MAX_CLUSTERS))
         with self._searching() as search:
             rows = as_rows(X, self.compares_directions, weights, search.pool)

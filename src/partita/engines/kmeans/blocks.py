@@ -12,7 +12,7 @@ from partita.kernels import BlockPool, Extent, Partition, Rows, as_matrix, as_ro
 Value = TypeVar("Value")
 BlockFunction = Callable[[Rows, BlockPool], Value]
 
-BLOCK_CELLS = 1 << 21  # converted at a time
+BLOCK_CELLS = 1 << 20  # converted at a time
 
 
 class Blocks:
@@ -126,7 +126,7 @@ def is_single(dtype: np.dtype) -> bool:
 
 
 def _needs_blocks(X: np.ndarray, spherical: bool) -> bool:
-    return not is_sparse(X) and (spherical or X.itemsize < 4) and X.size > 2 * BLOCK_CELLS
+    return not is_sparse(X) and (spherical or X.itemsize < 4) and X.size > 4 * BLOCK_CELLS
 
 
 def converted(

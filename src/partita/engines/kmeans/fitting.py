@@ -1,6 +1,7 @@
 """A whole fit, wherever the rows are."""
 
-from functools import partial
+from dataclasses import replace
+from functools import cmp_to_key, partial
 from operator import add
 from typing import Any, NamedTuple
 
@@ -10,8 +11,9 @@ from partita.engines.codebook import renumbered
 from partita.engines.kmeans.blocks import Blocks, InMemory, Local, holds_sparse
 from partita.engines.kmeans.coreset import Coreset, Importance, Sample, coreset_size
 from partita.engines.kmeans.driver import farthest, iterate
+from partita.engines.kmeans.far import Trained, adopt, far_count
 from partita.engines.kmeans.labelled import labelled_by
-from partita.engines.kmeans.minibatch import FAR, FAR_ROWS, Trained, Training, adopt, training_size
+from partita.engines.kmeans.minibatch import Training, training_size
 from partita.engines.kmeans.passes import Measure, Resummed, measure_of, weighted_sum
 from partita.engines.kmeans.search import CenterSearch, total_error
 from partita.engines.kmeans.sparse import search_sparse, sparse_means
@@ -19,6 +21,7 @@ from partita.engines.kmeans.trimming import Trimmed, trimmed_centers
 from partita.kernels import Assignment, BlockPool, Rows, as_rows, group_means, labelled, nearest
 
 TOLERANCE = 1e-4
+MISSED = 20  # times the mean error: a row past this may be of a group that the sample lacks
 
 
 class Solution(NamedTuple):
@@ -32,17 +35,17 @@ class Solution(NamedTuple):
 
     def order(self) -> np.ndarray:
         """The clusters by falling weight, then by centre, without the empty ones."""
-        order = (-self.masses).argsort(kind="stable")
-        runs = np.append(0, np.diff(self.masses[order]) != 0).cumsum()
-        for first in 0, 8:  # a few columns tell most centres apart
-            tied = (np.bincount(runs)[runs] > 1).nonzero()[0]
-            if len(tied):
-                keys = np.c_[runs[tied], self.centers[order[tied], : None if first else 8]]
-                within = np.lexsort(keys.T[::-1])
-                order[tied] = order[tied][within]
-                changes = np.append(False, np.diff(runs) != 0)
-                changes[tied[1:]] |= (np.diff(keys[within], axis=0) != 0).any(axis=1)
-                runs = changes.cumsum()
+        keys = np.c_[-self.masses, self.centers[:, :4]]  # a few columns tell most centres apart
+        order = np.lexsort(keys.T[::-1])
+        if not np.diff(keys[order], axis=0).any(axis=1).all():
+
+            def compare(a: int, b: int) -> Any:
+                first, second = self.centers[a], self.centers[b]
+                if self.masses[a] != self.masses[b]:
+                    return self.masses[b] - self.masses[a]
+                return first[column := (first != second).argmax()] - second[column]
+
+            order = np.array(sorted(order, key=cmp_to_key(compare)))
         return order[: np.count_nonzero(self.masses)]
 
     def by_size(self, blocks: Blocks) -> "Solution":
@@ -104,7 +107,7 @@ def fit_by_search(
     coreset = Coreset(blocks, search.seed, search.pool)
     if holds_sparse(blocks):
         fit = _fit_sparse(coreset, k, search, tol, trim)
-    elif trim or not (trained := train(coreset, k, search, training_size(k, blocks.d))):
+    elif trim or not (trained := train(coreset, k, search, training_size(k, blocks))):
         fit = _fit_coreset(coreset, k, search, tol, trim)
     else:
         fit = _settle(blocks, *trained, search.max_iter, tol)
@@ -112,8 +115,12 @@ def fit_by_search(
 
 
 def suits_minibatches(n: int, d: int, k: int) -> bool:
-    """Where they give the lower error, or the same sooner. n counts distinct rows."""
-    return k >= 2 and d >= 16 and n >= 8 * k and n >= 2048 and n * d >= 1 << 19
+    """Where they reach the error of the coreset search much sooner. n counts distinct rows.
+
+    With fewer columns or rows, that search and its iterations end up to 1 % lower.
+    """
+    wide = d >= 48 or (d >= 12 and k >= 1024)
+    return wide and k >= 2 and n >= max(8 * k, 1024) and n * d >= 1 << 19
 
 
 def train(
@@ -142,14 +149,14 @@ def _settle(
     k, centers = len(trained.centers), stored(blocks, trained.centers)
     if not sample.complete:
         (moving := Resummed(blocks, k)).assign(centers)
-        means, masses = moving.sums.means()
-        means[masses <= 0] = centers[masses <= 0]
-        if moving.worst > (limit := FAR * moving.error / masses.sum()):
-            far, errors = farthest(blocks, moving.measure(), FAR_ROWS, limit, np.inf)
-            if (adopt(trained._replace(centers=means), far, errors) >= 0).any():
-                moving.assign(means := stored(blocks, means))
-                moving.move(means, blocks.single, blocks.spherical)
-        centers = stored(blocks, means)
+        moving.move(centers, blocks.single, blocks.spherical)
+        if moving.worst > (limit := MISSED * moving.error / moving.masses().sum()):
+            far, errors = farthest(blocks, moving.measure(), far_count(k, blocks.d), limit, np.inf)
+            if (
+                adopt(replace(trained, centers=centers), far, errors, sample.source.pool) >= 0
+            ).any():
+                moving.assign(centers := stored(blocks, centers))
+                moving.move(centers, blocks.single, blocks.spherical)
     return _finished(blocks, centers, 1, max_iter, tol)
 
 
@@ -232,7 +239,7 @@ def _missed(
         total, worst = assignment.error, assignment.worst
     else:
         total, worst = blocks.fold(partial(_error_past, measure, 0), add), np.inf
-    limit = total / masses.sum() * max(blocks.extent.n / size, 20)
+    limit = total / masses.sum() * max(blocks.extent.n / size, MISSED)
     missed = worst > limit and blocks.fold(partial(_error_past, measure, limit), add)
     if not missed > 0.02 * total / len(centers):
         return None

@@ -70,7 +70,7 @@ def _with_sparse_batch(past: Solution, batch: InMemory, kept: np.ndarray, k: int
 def with_stream(past: Solution, stream: Stream, search: CenterSearch, retrain: bool) -> Solution:
     """Iterate on all rows, from centres that were found on a sample."""
     k, centers = len(past.centers), past.centers
-    size = min(training_size(k, stream.d), max(STREAM_CELLS // stream.d, 64 * k))
+    size = min(training_size(k, stream), max(STREAM_CELLS // stream.d, 64 * k))
     # Where mini-batches suit, iterations do not make up for a sample that was too small.
     retrain = retrain and past.reach == np.inf and past.masses.sum() < size / 4
     if retrain and (trained := train(Coreset(stream, search.seed, search.pool), k, search, size)):

@@ -2,7 +2,7 @@
 
 A row is much of its own centre in the few columns that it has, so Lloyd's iterations soon stall.
 Hartigan's rule allows for that, and goes on to a lower error. The search starts with spare
-clusters, and closes those that help least.
+clusters and closes those that help least; then it opens and closes them once more.
 """
 
 from math import ceil
@@ -44,21 +44,48 @@ def _search(
         seeds = (rng.exponential(size=n) / weights).argsort(kind="stable")[:total]
     clusters.choices[seeds] = np.arange(total)
     clusters.move(0, n)
-    error, sweeps = np.inf, 0
-    while sweeps < search.max_iter:
-        _sweep(clusters, total if not sweeps else n)
+    sweeps = _descend(clusters, weights, k, search.max_iter, total, 20 * ENOUGH)
+    first = _outcome(clusters)
+    if total > k and sweeps + CLOSING_SWEEPS < search.max_iter:
+        _reopen(clusters, weights, rng)
+        sweeps += _descend(clusters, weights, k, search.max_iter - sweeps, n, 20 * ENOUGH)
+    sweeps += _descend(clusters, weights, k, search.max_iter - sweeps, n, ENOUGH)
+    return *min(first, _outcome(clusters), key=lambda run: run[0]), sweeps
+
+
+def _outcome(clusters: SparseClusters) -> tuple[float, np.ndarray]:
+    """The error, and the labels as numbered without the closed clusters."""
+    numbers = np.append(clusters.open.cumsum() - 1, -1).astype(np.int32)
+    return clusters.total_error(), numbers[clusters.labels]
+
+
+def _descend(
+    clusters: SparseClusters, weights: np.ndarray, k: int, most: int, batch: int, enough: float
+) -> int:
+    """Sweep, closing clusters until k are left, and then while it pays. Returns how often."""
+    error, sweeps = clusters.total_error() or np.inf, 0
+    while sweeps < most:
+        _sweep(clusters, len(weights) if sweeps else batch)
         sweeps += 1
         events.progress("iterating", sweeps)
         before, error = error, clusters.total_error()
         if spare := int(clusters.open.sum()) - k:
-            left = min(CLOSING_SWEEPS, search.max_iter) + 1 - sweeps
-            _close(clusters, weights, ceil(spare / max(left, 1)))
+            left = min(CLOSING_SWEEPS, most) + 1 - sweeps
+            if sweeps > 1 or left == 1:
+                _close(clusters, weights, ceil(spare / left))
             error = np.inf
-        elif before - error <= ENOUGH * error:
+        elif before - error <= enough * error:
             break
-    kept = clusters.labels >= 0
-    numbers = np.where(kept, clusters.open.cumsum()[clusters.labels] - 1, -1).astype(np.int32)
-    return clusters.total_error(), numbers, sweeps
+    return sweeps
+
+
+def _reopen(clusters: SparseClusters, weights: np.ndarray, rng: np.random.Generator) -> None:
+    """Seed the closed clusters with rows that had no clear choice, as those of a lost topic do."""
+    doubt = clusters.margins / (clusters.errors + 1e-30) * rng.random(len(weights)) ** 0.1
+    closed, shared = (~clusters.open).nonzero()[0], clusters.masses[clusters.labels] > 2 * weights
+    seeds = np.where(shared, doubt, np.inf).argsort(kind="stable")[: len(closed)]
+    clusters.choices[seeds], clusters.open[:] = closed, True
+    clusters.move(0, len(weights))
 
 
 def _seeds(
