@@ -134,6 +134,12 @@ class ComparesDirections(Protocol):
 
 
 @runtime_checkable
+class TakesVectors(Protocol):
+    #: If true of a class that takes the table, vector columns are not left out of it.
+    takes_vectors: bool
+
+
+@runtime_checkable
 class HasRules(Protocol):
     #: A ``partita.concepts.RuleSet`` whose rules are the clusters.
     rules_: Sequence[Any]

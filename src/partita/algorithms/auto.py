@@ -71,7 +71,7 @@ class AutoClustering(GroupEstimator):
         else:
             self.chosen_ = self._built("rules").fit(data)
         self.labels_, self.n_clusters_ = self.chosen_.labels_, self.chosen_.n_clusters_
-        self.k_choice_ = self.chosen_.k_choice_
+        self.k_choice_, self.layout_ = self.chosen_.k_choice_, self.chosen_.layout_
         return self
 
     def predict(self, X: Any) -> np.ndarray:

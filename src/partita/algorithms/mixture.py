@@ -87,6 +87,11 @@ class Mixture(GroupEstimator):
         table = self._read_new(X)
         return self.model_.probabilities(table, self.n_threads)
 
+    def score(self, X: Any, y: object = None) -> float:
+        """The mean log-likelihood of these rows, but for a term that no parameter changes."""
+        table = self._read_new(X)
+        return float(self.model_.log_likelihoods(table, self.n_threads).mean())
+
     def enlarge(self, data: Dataset, least: float) -> None:
         self.model_ = self.model_.enlarged(data, least)
         self.labels_, self.verdict_ = self._labels(data), ENLARGED

@@ -16,7 +16,10 @@ from partita.table import Dataset
 
 
 def input_for(algorithm: registry.Algorithm, data: Dataset) -> Any:
-    return data.matrix if algorithm.takes == "matrix" else data
+    if algorithm.takes != "matrix":
+        return data
+    # k-means widens float16 and bytes a block at a time.
+    return data.compact if algorithm is registry.algorithms()["kmeans"] else data.matrix
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,12 @@ _LINE = "\n  "
 
 
 def sql_of(model: Model, dialect: str) -> str:
+    for column in model.layout.used:
+        if column.kind == "vector":
+            raise InputError(
+                f"a model of the vector {column.name!r} cannot be written as SQL; "
+                "label rows with partita predict"
+            )
     cells = Cells(DIALECTS[choice("dialect", dialect, list(DIALECTS))], model.layout)
     outcomes = _outcomes(model, cells)
     none = outcomes[-1]

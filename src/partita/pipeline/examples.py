@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from partita.kernels import group_means
+from partita.metrics import directions
 from partita.pipeline.input import Input
 from partita.table import Dataset
 
@@ -17,6 +18,7 @@ def example_rows(data: Input, labels: np.ndarray, sizes: dict[int, int]) -> list
     parts = list(_candidates(data, labels, sizes))
     rows, X, gaps, hashes = (np.concatenate(each) for each in zip(*parts, strict=True))
     codes = np.searchsorted(list(sizes), labels[rows])
+    X = directions(X) if data.by_cosine else X
     X = X / (np.abs(X).max(initial=0) or 1)
     X -= group_means(X, codes, len(sizes))[0][codes]
     # A missing cell is filled in with a middling value, which must not make its row typical.

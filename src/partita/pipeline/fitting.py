@@ -21,6 +21,7 @@ from partita.pipeline.result import Result
 from partita.pipeline.shares import Sizes
 from partita.pipeline.sizes import checked_size, fit_at_least
 from partita.pipeline.stability import Refit
+from partita.pipeline.vectors import kmeans_for, takes_vectors
 from partita.table import Dataset
 from partita.table.outliers import Outliers
 
@@ -47,7 +48,8 @@ def cluster(
     Parameters
     ----------
     table : path, data frame, 2-D array or dict of lists
-        A file too large to hold is fitted on a sample and labelled block by block.
+        A file too large to hold is fitted on a sample and labelled block by block. A column of
+        lists of numbers is a vector: it is clustered on, and the other columns describe.
     algorithm : str, class or estimator
         A name that ``partita plugins`` lists, or any class that has ``fit`` and ``labels_``.
     k : int or "auto"
@@ -129,13 +131,18 @@ class Job:
             self.search = {key: settings.pop(key) for key in keys}
             settings["n_clusters"] = 2
         self.recipe = replace(recipe, parameters=settings)
-        trial = self.recipe.build()  # a mistyped parameter shows now, not after the reading
-        self.by_cosine = isinstance(trial, ComparesDirections) and trial.compares_directions
+        self.recipe.build()  # a mistyped parameter shows now, not after the reading
 
     def run(self, data: Input) -> Result:
         data.table.usable()
-        data = data.for_cosine() if self.by_cosine else data
-        algorithm, recipe = self.recipe.algorithm, self.recipe.defaulting(n_threads=data.n_threads)
+        recipe = self.recipe.defaulting(n_threads=data.n_threads)
+        if data.table.vectors and Method(recipe).is_open:
+            recipe = kmeans_for(recipe, data.table)
+        elif data.table.vectors and not takes_vectors(recipe):
+            data = data.without_vectors(recipe.algorithm.name)
+        algorithm, trial = recipe.algorithm, recipe.build()
+        if isinstance(trial, ComparesDirections) and trial.compares_directions:
+            data = data.for_cosine()
         if algorithm.takes == "table" and "scale" in algorithm.parameters:
             recipe = recipe.defaulting(scale=data.scale)
         elif algorithm.takes == "table" and data.scale != "robust":
@@ -193,7 +200,7 @@ class Job:
         ]
         if refines:
             with algorithm.blamed():
-                estimator.refine(lambda: (input_for(algorithm, block) for block in data.blocks()))
+                estimator.refine(lambda: (input_for(algorithm, b.filled) for b in data.blocks()))
         if not (predictor.codebook or isinstance(estimator, Predicts)):
             predictor = by_means(predictor, data.table, sample_labels)
             notes.append(f"{algorithm.name!r} cannot predict: rows went to the nearest mean.")

@@ -12,11 +12,10 @@ from typing import Any
 import numpy as np
 
 from partita.checks import choice
-from partita.errors import InputError
+from partita.errors import InputError, warn
 from partita.metrics import directions
 from partita.table import SCALES, Column, Dataset, Layout, ReadOptions, Source, Table, open_source
-from partita.table.columns import USED_KINDS
-from partita.table.raw import options_of, texts_at
+from partita.table.columns import SCALAR_KINDS
 from partita.table.roles import Roles, identifiers, row_weights, weights_in
 from partita.table.write.paths import check_outputs
 
@@ -81,7 +80,7 @@ class Input:
         self.source: Source = open_source(data, **options)
         by_name = weight is None or isinstance(weight, str)
         chosen = columns, profile, weight if by_name else None
-        self.roles = Roles.of(self.source.names, options_of(self.source), *chosen)
+        self.roles = Roles.of(self.source.names, self.source.options, *chosen)
         self.streamed: bool = stream and by_name and self.source.is_large
         table = self.roles.applied(self.source.sample() if self.streamed else self.source.read())
         self.n_threads: int | None = options.get("n_threads")
@@ -130,13 +129,13 @@ class Input:
     def leading(self) -> list[Column]:
         """The columns that are kept out of the fit to be set against the clusters."""
         names = dict.fromkeys([*self.roles.profiled, *filter(None, [self.truth_name])])
-        return [column for column in map(self.table.column, names) if column.kind in USED_KINDS]
+        return [column for column in map(self.table.column, names) if column.kind in SCALAR_KINDS]
 
     @cached_property
     def identifier(self) -> str | None:
         """The column that names the rows, if one does. E-mail addresses are never shown."""
         for name in () if self._is_typed else identifiers(self.table, self.roles.ignored):
-            texts = texts_at(self.source, name, np.arange(min(self.n_rows, 50))).values()
+            texts = self.source.texts_at(name, np.arange(min(self.n_rows, 50))).values()
             if not any(re.search(r"\S@\S+\.\w", text) for text in texts):
                 return name
         return None
@@ -145,7 +144,7 @@ class Input:
         """What the identifier calls each of these rows, for those that it has a name for."""
         if self.identifier is None:
             return {}
-        return texts_at(self.source, self.identifier, np.fromiter(rows, np.int64))
+        return self.source.texts_at(self.identifier, np.fromiter(rows, np.int64))
 
     def labelling(self, labels: Any) -> Labelling:
         """A label for every row, from one of the label columns or from a sequence."""
@@ -169,7 +168,7 @@ class Input:
     @cached_property
     def scored(self) -> tuple[np.ndarray, np.ndarray]:
         """The rows of ``table`` that criteria and maps are computed on, and their matrix."""
-        size = min(_SCORED_ROWS, math.isqrt(int(_SCORED_WORK / len(self.table.used))))
+        size = min(_SCORED_ROWS, math.isqrt(int(_SCORED_WORK / self.table.width)))
         rows = self.table.sample(size)
         matrix = self.table.drawn(rows).matrix
         return rows, directions(matrix) if self.by_cosine else matrix
@@ -186,6 +185,19 @@ class Input:
             )
         return other
 
+    def without_vectors(self, algorithm: str) -> "Input":
+        """For an algorithm that takes none. The other columns are then clustered on."""
+        names = [column.name for column in self.table.vectors]
+        problem = f"{algorithm} cannot cluster on the vector {names[0]!r}, as auto and kmeans can"
+        if not self.table.describing or self.roles.chosen is not None:
+            raise InputError(problem)
+        warn(f"{problem}; it clusters on the other columns")
+        other = copy(self)
+        vars(other).pop("scored", None)
+        other.table = self.table.without_vectors(f"{algorithm} takes no vector")
+        other.layout = Layout.of(other.table)
+        return other
+
     def check_output(self, path: str | os.PathLike[str]) -> None:
         check_outputs([path], [self.source.path, self.options.get("schema")])
 
@@ -194,6 +206,7 @@ class Input:
         columns = [
             {"name": c.name, "kind": c.kind, "used": c.used, "missing": int(missing[c.name])}
             | ({} if c.used else {"reason": c.left_out or c.kind})
+            | ({"length": c.width} if c.values.ndim == 2 else {})
             for c in self.table.columns
         ]
         return {"rows": self.n_rows, "columns": columns}

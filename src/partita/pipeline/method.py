@@ -34,6 +34,12 @@ class Method:
             return None
         return "auto" if self.search is not None else self.recipe.parameters.get("n_clusters")
 
+    @property
+    def is_open(self) -> bool:
+        """Whether it is "auto", with nothing that ties it to rules."""
+        name, given = self.recipe.algorithm.name, self.recipe.parameters
+        return name == "auto" and not (given.get("lef") or given.get("max_complexes"))
+
     def with_k(self, k: int) -> "Method":
         return self if self.k is None else Method(self.recipe.having(n_clusters=k))
 

@@ -306,7 +306,7 @@ def _from_json(document: dict[str, Any], given: type | None, n_threads: int | No
     if saved.level is not None:
         from partita.engines.mixture.hierarchy import Level
 
-        level = Level.from_json(saved.level, Table(layout.columns, 0))
+        level = Level.from_json(saved.level, Table(layout.columns, 0), width)
     names, sizes = dict(zip(map(int, saved.names), saved.names.values(), strict=True)), saved.sizes
     if sizes and (not sizes.rows or len(sizes.weights or sizes.rows) != len(sizes.rows)):
         raise InputError("its sizes do not have one number for each cluster")
@@ -319,7 +319,8 @@ def _from_json(document: dict[str, Any], given: type | None, n_threads: int | No
 
 def _one_row(layout: Layout) -> Table:
     columns = (
-        replace(c, values=np.array([-(c.kind == "category" and not c.categories)], c.values.dtype))
+        replace(c, values=np.full((1, *c.values.shape[1:]), cell, c.values.dtype))
         for c in layout.columns
+        for cell in [-(c.kind == "category" and not c.categories)]
     )
     return Table(tuple(columns), 1)

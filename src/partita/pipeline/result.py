@@ -212,8 +212,11 @@ class Result:
         from partita.concepts import Description, describe
 
         events.progress("describing the clusters", 0)
+        if not self.table.describing:
+            return [Description(((),), share, 1.0) for share in self.shares.values()]
+        table = self.table.without_vectors("a vector")
         # Groups made elsewhere may well be long lists of names.
-        found = describe(self.table, self.codes, *[] if self.estimator else [64])
+        found = describe(table, self.codes, *[] if self.estimator else [64])
         return found + [Description((), 0.0, 0.0)] * (self.k - len(found))
 
     @cached_property
@@ -296,16 +299,20 @@ class Result:
 
     @cached_property
     def importance(self) -> dict[str, float]:
-        """From 0 to 1, how well each used column tells the clusters apart; the best first."""
-        used = (each for each in self.statistics.columns if each.column.used)
+        """From 0 to 1, how well each describing column tells the clusters apart; best first."""
+        used = (each for each in self.statistics.columns if not each.is_leading)
         found = {each.column.name: each.importance for each in used}
         return dict(sorted(found.items(), key=lambda item: -item[1]))
 
     @cached_property
     def _hierarchy(self) -> "Hierarchy":
-        from partita.engines.mixture.hierarchy import Hierarchy
+        from partita.engines.mixture.hierarchy import hierarchy_of
 
-        return Hierarchy(*self.table.counted(self._table_labels), self.arguments.get("seed", 0))
+        return hierarchy_of(
+            *self.table.counted(self._table_labels),
+            self.arguments.get("seed", 0),
+            self.data.by_cosine,
+        )
 
     @cached_property
     def nesting(self) -> "Node":
@@ -421,7 +428,7 @@ class Result:
         if encoder is None and isinstance(self.estimator, contract.HasLayout):
             listed = [column.name for column in self.estimator.layout_.columns if column.listed]
             for division in self._level.divisions if self._level else ():
-                listed += division.model.columns.names
+                listed += division.model.names
             layout = layout.listing(listed)
         parts = layout, predictor, encoder, self.data.n_threads, self._level
         return Model(self.algorithm, self.k, *parts, names=self._names, sizes=self._sizes)

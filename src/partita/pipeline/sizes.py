@@ -64,7 +64,7 @@ def _enlarged(fitted: Fitted, data: Dataset, least: float, total: float) -> Fitt
     predictor, labels = fitted.predictor, fitted.labels
     estimator, k = predictor.estimator, len(np.unique(labels[labels >= 0]))
     by_cosine = isinstance(estimator, ComparesDirections) and estimator.compares_directions
-    rows = data if data.blank is None else data.take(np.flatnonzero(~data.blank))
+    rows = data.filled
     own = labels if data.blank is None else labels[~data.blank]
     if isinstance(estimator, Enlarges) and predictor.recipe:
         with predictor.recipe.algorithm.blamed():

@@ -42,9 +42,7 @@ class Refit:
     def of(cls, method: Method, fitted: Fitted, least: float | None) -> "Refit":
         """With the k that was chosen."""
         given = method.recipe.parameters
-        if method.recipe.algorithm.name == "auto" and not (
-            given.get("lef") or given.get("max_complexes")
-        ):
+        if method.is_open:
             method = Method(_with(Recipe.of("mixture"), given))  # which any rules only reproduce
         least = least and _LEEWAY * least
         return cls(method.with_k(fitted.choice.k) if fitted.choice else method, least)
@@ -58,9 +56,11 @@ class Refit:
                 labels = fit_at_least(method, rows, self.least and self.least * len(rows)).labels
                 if self.level is None:
                     return labels
-                from partita.engines.mixture.hierarchy import Hierarchy
+                from partita.engines.mixture.hierarchy import hierarchy_of
 
-                return Hierarchy(rows, labels, seed).level(self.level).labels(labels, rows, 1)
+                by_cosine = recipe.parameters.get("metric") == "cosine"
+                level = hierarchy_of(rows, labels, seed, by_cosine).level(self.level)
+                return level.labels(labels, rows, 1)
         except (InputError, PluginError):
             return None
 

@@ -27,7 +27,7 @@ class Profile:
     """``codes`` give each row's cluster, from 0 to k - 1, or -1.
 
     Arrays have a row for each cluster, and a last one for the rows in none. The ``leading``
-    columns are profiled beside the used ones.
+    columns are profiled beside the describing ones.
     """
 
     def __init__(
@@ -38,7 +38,7 @@ class Profile:
         self.groups = np.where(codes < 0, k, codes).astype(np.intp)
         self.weights = table.weights
         self.sizes = np.bincount(self.groups, self.weights, k + 1)
-        self.columns = [self.of(c) for c in (*map(table.column, leading), *table.used)]
+        self.columns = [self.of(c) for c in (*map(table.column, leading), *table.describing)]
 
     def of(self, column: Column) -> "NumberProfile | CategoryProfile":
         return (CategoryProfile if column.kind == "category" else NumberProfile)(self, column)
@@ -50,6 +50,7 @@ class Profile:
             self.sizes = part.sizes + (self.sizes if done else 0)
             for own, theirs in zip(self.columns, part.columns, strict=True):
                 own.add(theirs, afresh=not done)
+            part.columns.clear()  # they refer back to it, which would keep the block in memory
 
     @cached_property
     def worth(self) -> float:
@@ -68,7 +69,7 @@ class Profile:
     @property
     def telling(self) -> "list[NumberProfile | CategoryProfile]":
         """Those of ``ranked`` that lead, or in which the clusters differ by enough to matter."""
-        return [each for each in self.ranked if not each.column.used or each.interest >= _TELLING]
+        return [each for each in self.ranked if each.is_leading or each.interest >= _TELLING]
 
     def centers(self, skip: Iterable[OutlyingCell] = ()) -> list[Center]:
         """Each column's mean, without the cells in ``skip``, or its most frequent category."""
@@ -103,6 +104,10 @@ class Profile:
 class ColumnProfile:
     whole: Profile
     column: Column
+
+    @property
+    def is_leading(self) -> bool:
+        return self.column.name in self.whole.leading
 
     @cached_property
     def missing(self) -> np.ndarray:

@@ -60,7 +60,7 @@ def telling_columns(result: Result) -> list[NumberProfile | CategoryProfile]:
     return [
         each
         for each in profile.telling[: len(profile.leading) + _MOST_COLUMNS]
-        if not each.column.used or each.beyond_chance.any() or each.interest >= 0.25
+        if each.is_leading or each.beyond_chance.any() or each.interest >= 0.25
     ]
 
 

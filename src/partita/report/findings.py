@@ -20,6 +20,7 @@ from partita.report.wording import (
     shortened,
 )
 from partita.table import Column, OutlyingCell, Table, format_value
+from partita.table.columns import DESCRIBES
 from partita.table.outliers import Outliers
 from partita.table.roles import IGNORED, NOT_CHOSEN, PROFILED, WEIGHS
 
@@ -227,7 +228,7 @@ def left_out(data: Input) -> list[Finding]:
     """A line for each reason that columns took no part. Those with a role show elsewhere."""
     by_reason: dict[str, list[Column]] = {}
     for column in data.table.columns:
-        if not column.used and column.left_out not in (PROFILED, WEIGHS):
+        if not column.used and column.left_out not in (PROFILED, WEIGHS, DESCRIBES):
             by_reason.setdefault(column.left_out or column.kind, []).append(column)
     lines = []
     for reason, columns in by_reason.items():
@@ -247,4 +248,18 @@ def left_out(data: Input) -> list[Finding]:
 
 def reading(result: Result) -> list[Finding]:
     """What was left out, and what the reader and the fit had to do."""
-    return left_out(result.data) + [("Note", note) for note in result.notes]
+    return vectors(result) + left_out(result.data) + [("Note", note) for note in result.notes]
+
+
+def vectors(result: Result) -> list[Finding]:
+    table = result.table
+    if not table.vectors or result.estimator is None:
+        return []
+    names = listing(
+        (f"{abridged(c.name, 32)} ({count(c.width, 'number')})" for c in table.vectors), 4
+    )
+    how = "the cosine" if result.data.by_cosine else "Euclidean distance"
+    text = f"Clustered on {names}, by {how}."
+    text += " Each column counts as much as any other." * (len(table.used) > 1)
+    text += " The other columns only describe." * any(not c.used for c in table.describing)
+    return [("Vector", text)]

@@ -50,7 +50,7 @@ def lines(result: Result, n_columns: int, n_clusters: int, detail: Detail) -> li
         own = _numbers(each, detail) if isinstance(each, NumberProfile) else _values(each, detail)
         for measure, is_share, (overall, *figures) in (*own, *_gaps(each, detail)):
             shown = figures[: min(n_clusters, result.k)]
-            found.append(Line(name, measure, is_share, not each.column.used, overall, shown))
+            found.append(Line(name, measure, is_share, each.is_leading, overall, shown))
     return found
 
 
@@ -74,7 +74,7 @@ def _numbers(each: NumberProfile, detail: Detail) -> Iterator[_Part]:
     held = each.concentration.max() > (0.6 if detail == "brief" else 0)
     held |= detail == "usual" and each.is_amount and is_named(each.column.name, "amount")
     leads = (
-        not each.column.used
+        each.is_leading
         and each.is_amount
         and (each.is_skewed or is_named(each.column.name, "amount"))
     )
@@ -94,14 +94,14 @@ def _figure(text: str, value: float | None, index: float, shade: float, sign: in
 def _values(each: CategoryProfile, detail: Detail) -> Iterator[_Part]:
     column, table, overall = each.column, each.table, each.overall
     names = ["ticked" if column.is_tick_box else column.categories[code] for code in each.listed]
-    if column.ordered and column.used and len(names) > 3 and detail != "full":
+    if column.ordered and not each.is_leading and len(names) > 3 and detail != "full":
         upper = slice((len(names) + 1) // 2, None)  # as the top two boxes of five
         shares, whole = table[:, upper].sum(axis=1), overall[upper].sum()
         signs = chance.of_shares(each.answered * each.whole.worth, shares[:, None], whole[None])
         yield _shares(f"≥ {names[upper.start]}", shares, whole, signs[:, 0], each.answered)
         return
     most = _VALUES[detail]
-    if not column.used:
+    if each.is_leading:
         most = max(most, min(int(each.beyond_chance.any(axis=0).sum()), _LEADING_VALUES))
     telling = (each.answered[:, None] * (table - overall) ** 2).sum(axis=0)
     places = np.sort(np.argsort(-telling.round(9), kind="stable")[:most]).tolist()

@@ -93,7 +93,7 @@ def _named(axis: np.ndarray, X: np.ndarray, result: Result) -> str:
     for at in np.argsort(-np.abs(correlations).round(6), kind="stable")[:20].tolist():
         if len(words) < 2 and abs(correlations[at]) >= 0.6 * np.abs(correlations).max():
             column = result.table.column(names[at])
-            has_order = column.kind != "category" or column.ordered
+            has_order = column.kind in ("number", "date") or column.ordered
             way = ("higher " if correlations[at] > 0 else "lower ") * has_order
             words.setdefault(column.name, way + abridged(column.name.rpartition("… ")[2], 36))
     both = ", ".join(words.values())

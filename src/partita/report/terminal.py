@@ -33,6 +33,7 @@ from partita.report.wording import (
     steadiness,
 )
 from partita.table import Column, format_value
+from partita.table.columns import DESCRIBES
 from partita.table.outliers import find_outliers
 
 _MOST_CLUSTERS = 100
@@ -110,7 +111,7 @@ def _result(result: Result, width: int) -> Blocks:
     yield _clusters(result, width)
     if result.k > _MOST_CLUSTERS:
         yield _plain(f"... and {result.k - _MOST_CLUSTERS:,} more, which --json lists.")
-    if result.described and result.k:
+    if result.described and result.k and result.statistics.columns:
         yield from _profile(result, width)
     if result.shows_nesting and len(nesting := tree.lines(result)) > 2:
         rows = ([f"{ln.branches} {ln.rule}", ln.share, ln.holds] for ln in nesting)
@@ -138,11 +139,13 @@ def _clusters(result: Result, width: int) -> Table:
         rows.append(cells + ([_about(result, code, width, short)] if result.described else []))
     last = int(result.described)
     align = "r" * (len(header) - known) + "l" * known + "w" * last
-    return _table(header + ["rule"] * last, rows, align)
+    return _table(header + ["rule" if result.table.describing else "examples"] * last, rows, align)
 
 
 def _about(result: Result, code: int, width: int, short: Callable[[object], str]) -> Text:
     cluster = result.clusters[code]
+    if not result.table.describing:
+        return _plain(findings.examples(cluster, 4))
     text = _rule(cluster.rule, width, short)
     if not result.rule_based:
         text.append(
@@ -180,7 +183,7 @@ def _profile(result: Result, width: int) -> Blocks:
     header, *body = (row[:fitting] for row in rows)
     table = _table([cell.plain for cell in header], body, "w" + "r" * (fitting - 1))
     legend = "▲▼ beyond chance" + "; then an index, with all rows at 100" * indexed
-    if result.k > fitting - 2 or len(result.table.used) > _MOST_COLUMNS:
+    if result.k > fitting - 2 or len(result.table.describing) > _MOST_COLUMNS:
         whole = f"{count(len(result.statistics.columns), 'column')}, {count(result.k, 'cluster')}"
         legend += f". --json and --out FILE.xlsx have all {whole}"
     yield Group(table, _plain(legend + ".", "dim"))
@@ -266,14 +269,17 @@ def _outliers(data: Input) -> list[findings.Finding]:
 
 
 def _contents(column: Column) -> Text:
-    if not column.used:
+    if not column.used and column.left_out != DESCRIBES:
         return _plain(f"left out: {column.left_out or column.kind}", "yellow")
-    if column.kind == "category":
+    if column.kind == "vector":
+        words = f"{count(column.width, 'number')} each"
+    elif column.kind == "category":
         names = (shortened(name, 30) for name in column.categories)
         words = listing(names, 6, " < " if column.ordered else ", ")
     else:
         ends = (np.fmin.reduce(column.values), np.fmax.reduce(column.values))
         words = " to ".join(format_value(column, end) for end in ends)
+    words += " (only describes)" * (column.left_out == DESCRIBES)
     return _plain(words + f" (weight {column.weight:g})" * (column.weight != 1))
 
 

@@ -43,7 +43,7 @@ def abbreviator(table: "Table") -> Callable[[object], str]:
     rivals = Counter(starts.values())
     changes = {
         f"{plain(column.name)} is {old}": f"{plain(column.name)} is {new}"
-        for column in table.used
+        for column in table.describing
         if column.is_tick_box
         for old, new in [("missing", "blank"), ("not missing", "ticked")]
     }

@@ -7,7 +7,7 @@ import numpy as np
 from partita.sql.cells import Cells
 from partita.sql.terms import case, joined, number
 from partita.table import Encoder
-from partita.table.encode.encoder import NumberCoding
+from partita.table.encode.encoder import CategoryCoding, NumberCoding
 from partita.table.encode.scaling import Scaling
 
 
@@ -60,7 +60,7 @@ class Coordinates:
                 )
                 if isinstance(part, NumberCoding):
                     terms.append(of_number(self._filled(part), at[0]))
-                else:
+                elif isinstance(part, CategoryCoding):
                     *values, fill = map(number, of_categories(part.lookup, at))
                     terms.append(self.cells.lookup(column, values, fill))
             sums.append(joined(terms, "+"))

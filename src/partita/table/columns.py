@@ -10,10 +10,16 @@ import numpy as np
 
 from partita.errors import InputError, unknown
 
-Kind = Literal["number", "category", "date", "identifier", "text", "constant"]
+Kind = Literal["number", "category", "date", "vector", "identifier", "text", "constant"]
 #: Cells as they came: a 2-D NumPy array of numbers, or a pyarrow Table.
 Block = Any
-USED_KINDS = ("number", "category", "date")
+#: The kinds that rules and profiles can speak of, and those that can be clustered on.
+SCALAR_KINDS = ("number", "category", "date")
+USED_KINDS = (*SCALAR_KINDS, "vector")
+#: Why a column takes no part in the fit of a table that has a vector.
+DESCRIBES = "describes the clusters of the vector"
+#: The types narrower than float32 in which a vector's numbers are kept.
+COMPACT = (np.dtype(np.float16), np.dtype(np.int8), np.dtype(np.uint8))
 CLOCK_UNITS = ("time", "duration")
 DEFAULT_NA = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "\\N", "?")
 
@@ -42,7 +48,8 @@ class Column:
 
     ``values`` has one entry a row. Numbers are floats, NaN where missing. Dates are float64 days
     since 1970-01-01, NaN where missing. Categories are int32 indices into ``categories``, -1
-    where missing. The other kinds hold only 0, or -1 where missing.
+    where missing. Vectors are the rows of a matrix of floats or bytes, all NaN where missing. The
+    other kinds, and vectors that were not read, hold only 0, or -1 where missing.
     """
 
     name: str
@@ -87,8 +94,15 @@ class Column:
         return self.kind in USED_KINDS and self.left_out is None
 
     @property
+    def width(self) -> int:
+        """The numbers in a cell."""
+        return self.values.shape[1] if self.values.ndim == 2 else 1
+
+    @property
     def missing(self) -> np.ndarray:
         """True for each missing cell."""
+        if self.values.ndim == 2:
+            return np.isnan(self.values[:, 0])
         return np.isnan(self.values) if self.values.dtype.kind == "f" else self.values < 0
 
     @property
@@ -128,6 +142,35 @@ class Table:
     @property
     def used(self) -> tuple[Column, ...]:
         return tuple(column for column in self.columns if column.used)
+
+    @property
+    def vectors(self) -> tuple[Column, ...]:
+        return tuple(column for column in self.columns if column.kind == "vector" and column.used)
+
+    @property
+    def describing(self) -> tuple[Column, ...]:
+        """The columns that clusters are put into words by."""
+        return tuple(
+            column
+            for column in self.columns
+            if column.kind in SCALAR_KINDS and column.left_out in (None, DESCRIBES)
+        )
+
+    @property
+    def width(self) -> int:
+        """The numbers in a row's used cells."""
+        return sum(column.width for column in self.used)
+
+    def without_vectors(self, reason: str) -> Self:
+        """With the vectors left out, and the columns that describe them used in their place."""
+        if not (vectors := self.vectors):
+            return self
+        return self.with_columns(
+            replace(c, left_out=reason if c in vectors else None)
+            if c in vectors or c.left_out == DESCRIBES
+            else c
+            for c in self.columns
+        )
 
     def usable(self) -> tuple[Column, ...]:
         """The used columns, or an error that says why there are none."""
@@ -232,6 +275,8 @@ def extremes(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def all_finite(values: np.ndarray) -> bool:
     """Whether there is no NaN and no infinity, found without a temporary of the same size."""
+    if values.dtype.kind != "f":
+        return True
     step = (1 << 17) * len(values) // max(values.size, 1) + 1
     if values.flags.f_contiguous:
         values, step = values.ravel("F"), 1 << 17

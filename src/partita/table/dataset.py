@@ -76,17 +76,23 @@ class Dataset(Table):
             return self.array
         return self.encoder.transform(self, self.n_threads)
 
+    @property
+    def compact(self) -> np.ndarray:
+        """``matrix``, unless that would be a wider copy of a vector's float16 or bytes."""
+        unchanged = self.encoder.lone_vector(self)
+        return self.matrix if unchanged is None else unchanged
+
     @cached_property
     def hashes(self) -> np.ndarray:
         """A number for each row, from its cells in the used columns."""
         if (array := self.as_array(self.used)) is not None and array.flags.c_contiguous:
             return row_hashes(array, 0, self.n_threads)
         columns = [column.magnitudes for column in self.used]
-        step = max(_BLOCK_CELLS // len(columns), 256)
+        step = max(_BLOCK_CELLS // self.width, 256)
 
         def of_block(start: int) -> np.ndarray:
             cells = [values[start : start + step] for values in columns]
-            return row_hashes(np.stack(cells, axis=1, dtype=np.float64), 0, 1)
+            return row_hashes(np.column_stack(cells).astype(np.float64, copy=False), 0, 1)
 
         starts = range(0, len(self), step)
         return np.concatenate(map_parts(of_block, starts, len(self), self.n_threads))
@@ -95,6 +101,11 @@ class Dataset(Table):
     def blank(self) -> np.ndarray | None:
         """True for each row whose used cells are all missing; None if there is no such row."""
         return self.blank_rows(self.used)
+
+    @property
+    def filled(self) -> Self:
+        """The rows that are not blank."""
+        return self if self.blank is None else self.take(np.flatnonzero(~self.blank))
 
     @cached_property
     def layout(self) -> Layout:
@@ -160,7 +171,7 @@ class Dataset(Table):
             return np.arange(len(self))
         size = int(np.count_nonzero(weights))
         if self.has_whole_weights:
-            size = max(size, _COPIED_CELLS // len(self.columns), _FEWEST_COPIES)
+            size = max(size, _COPIED_CELLS // sum(c.width for c in self.columns), _FEWEST_COPIES)
             if weights.sum() <= size:
                 return np.arange(len(self)).repeat(weights.astype(np.intp))
         order = np.lexsort((weights, self.hashes)) if self._order[1].any() else self._order[0]
@@ -201,7 +212,7 @@ class Dataset(Table):
 
     def sample_size(self, k: int) -> int:
         """Enough rows to place thresholds well and to see each cluster; fewer if they are wide."""
-        affordable = _CELLS // max(len(self.used), 1)
+        affordable = _CELLS // max(self.width, 1)
         for_clusters = min(_ROWS_A_CLUSTER * k, max(5 * affordable, 2 * k), _MOST_ROWS)
         return max(min(affordable, _ROWS), for_clusters, 500)
 

@@ -41,7 +41,7 @@ class Drift:
             column, fitted = columns[known.name], seen.get(known.name, Seen(gaps=True))
             if np.isnan(span[0]) and not fitted.gaps and not known.is_tick_box:
                 self._count(column, "a missing cell, where the fit had none", column.missing)
-            if known.kind != "category":
+            if known.kind in ("number", "date"):
                 self._compare_units(known, column, fitted)
                 self._compare_range(column, fitted, span)
             elif known.listed and len(column.categories) > len(known.categories):

@@ -12,7 +12,7 @@ from partita.checks import parsed
 from partita.errors import InputError
 from partita.table.categories import fold, leaves
 from partita.table.columns import DEFAULT_NA, Column, Form, Kind, Table, extremes
-from partita.table.limits import MAX_CATEGORIES, check_width
+from partita.table.limits import MAX_CATEGORIES, MAX_LENGTH, check_width
 from partita.table.schema import parse_entry
 
 _NOTATIONS = {"number": (".", ","), "date": ("dmy", "mdy", "ymd")}
@@ -80,7 +80,7 @@ def _seen(table: Table) -> dict[str, Seen]:
     ends = zip(*extremes(matrix), strict=True) if matrix is not None else [(np.nan,)] * len(used)
     for column, span in zip(used, ends, strict=True):
         gaps = bool(np.isnan(span[0]) and column.missing.any())
-        if column.kind != "category" and np.isnan(span[0]):
+        if column.kind in _NOTATIONS and np.isnan(span[0]):
             span = np.fmin.reduce(column.values), np.fmax.reduce(column.values)
         seen[column.name] = Seen(gaps, None if np.isnan(span[0]) else _rounded(*map(float, span)))
     return seen
@@ -111,6 +111,7 @@ class _SavedColumn(Struct):
     no_answers: tuple[str, ...] = ()
     form: Form | None = None
     listed: bool = True
+    length: Annotated[int, Meta(ge=1, le=MAX_LENGTH)] | None = None
 
 
 class _Saved(Struct):
@@ -134,6 +135,7 @@ def _to_json(column: Column) -> dict[str, Any]:
         "notation": column.notation,
         "markers": list(column.markers),
         "no_answers": list(column.no_answers),
+        "length": column.kind == "vector" and column.width,
     }
     entry |= {key: value for key, value in optional.items() if value}
     if column.form is not None:
@@ -150,10 +152,14 @@ def _from_json(saved: _SavedColumn) -> Column:
         saved.notation not in (None, *_NOTATIONS.get(saved.kind, ()))
         or len(set(map(fold, known))) < len(saved.categories)
         or (saved.markers and saved.kind != "number")
+        or (saved.length is None) == (saved.kind == "vector" and saved.left_out is None)
         or not saved.spellings.keys() <= known
         or (saved.kind != "category" and (known or saved.ordered))
         or (tree and (saved.ordered or set(leaves(tree)) - known or tree.keys() & known))
     ):
         raise InputError(f"column {saved.name!r} of the layout contradicts itself")
+    given = structs.asdict(saved)
     values = np.empty(0, np.float64 if saved.kind in _NOTATIONS else np.int32)
-    return replace(Column(values=values, **structs.asdict(saved)), tree=tree)
+    if length := given.pop("length"):
+        values = np.empty((0, length), np.float32)
+    return replace(Column(values=values, **given), tree=tree)

@@ -4,6 +4,7 @@ from partita.errors import InputError
 
 MAX_COLUMNS = 20_000
 MAX_CATEGORIES = 20_000
+MAX_LENGTH = 1 << 20  # of a vector
 MAX_TREE_DEPTH = 32
 #: A sheet may span this many cells, or one for each byte of its XML if that is more.
 MAX_SHEET_SPAN = 2_000_000

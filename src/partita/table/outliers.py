@@ -63,7 +63,7 @@ def find_outliers(table: Table, limit: int = 20) -> Outliers:
 
 def _with_long_tails(table: Table) -> list[Column]:
     """Rule out, without a sort, the columns whose whole range is near that of their middle."""
-    columns = [column for column in table.used if column.kind != "category"]
+    columns = [column for column in table.used if column.kind in ("number", "date")]
     if not columns or (step := len(table) // 500) < 2:
         return columns
     if (matrix := table.as_array(columns)) is not None:

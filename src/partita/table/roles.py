@@ -9,7 +9,7 @@ from typing import TypeVar
 import numpy as np
 
 from partita.errors import InputError, unknown
-from partita.table.columns import USED_KINDS, Column, Table, format_number
+from partita.table.columns import DESCRIBES, SCALAR_KINDS, Column, Table, format_number
 from partita.table.infer.names import is_named
 from partita.table.options import ReadOptions, texts_of
 from partita.table.schema import declaring, read_schema
@@ -79,17 +79,28 @@ class Roles:
     def applied(self, table: T) -> T:
         """With each column that is not to be clustered on left out, and the reason."""
         reasons = [self._reason(column, table) for column in table.columns]
+        if any(c.kind == "vector" and not r for c, r in zip(table.columns, reasons, strict=True)):
+            reasons = list(map(self._beside_vector, table.columns, reasons))
         if reasons == [column.left_out for column in table.columns]:
             return table
         pairs = zip(table.columns, reasons, strict=True)
         return table.with_columns(replace(column, left_out=reason) for column, reason in pairs)
 
+    def _beside_vector(self, column: Column, reason: str | None) -> str | None:
+        """Other columns only describe a vector's clusters, unless they were chosen with it."""
+        is_free = reason == NOT_CHOSEN or (reason is None and self.chosen is None)
+        return DESCRIBES if is_free and column.kind in SCALAR_KINDS else reason
+
     def _reason(self, column: Column, table: Table) -> str | None:
         name = column.name
         if name == self.weight:
             return WEIGHS
-        if name in self.profiled and column.kind in USED_KINDS:
+        if name in self.profiled and column.kind in SCALAR_KINDS:
             return PROFILED
+        if name in self.profiled and column.kind == "vector":
+            if name in self.named:
+                raise InputError(f"cannot profile the column {name!r}, which is a vector")
+            return column.left_out
         if name in self.profiled and name in self.named:
             raise InputError(
                 f"cannot profile the column {name!r} ({column.kind}: {column.left_out}); "
@@ -97,6 +108,8 @@ class Roles:
             )
         if column.left_out == IGNORED and self.chosen is not None and name not in self.ignored:
             return NOT_CHOSEN
+        if column.left_out == DESCRIBES:
+            return None
         return column.left_out or (None if name in self.named else _unasked(column, table))
 
 
@@ -130,14 +143,21 @@ def weights_in(table: Table, name: str, first_row: int | None) -> np.ndarray:
 
 
 def identifiers(table: Table, ignored: Collection[str]) -> list[str]:
-    """The columns that could name the rows, the best first. None holds a person's contacts."""
-    names = [
-        column.name
+    """The columns that could name the rows, the best first. None holds a person's contacts.
+
+    Free text will do beside a vector, which is often made from it.
+    """
+    kinds = ("identifier", "text") if table.vectors else ("identifier",)
+    columns = [
+        column
         for column in table.columns
-        if column.kind == "identifier"
+        if column.kind in kinds
         and column.name not in ignored
         and not is_named(column.name, "private")
         and 2 * np.count_nonzero(column.missing) < len(table)
     ]
-    ranks = {name: (not is_named(name, "name"), is_named(name, "index")) for name in names}
-    return sorted(names, key=ranks.__getitem__)
+    ranks = {
+        c.name: (c.kind == "text", not is_named(c.name, "name"), is_named(c.name, "index"))
+        for c in columns
+    }
+    return sorted(ranks, key=ranks.__getitem__)

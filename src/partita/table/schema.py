@@ -10,7 +10,7 @@ from typing import Any, get_args
 from partita.checks import parsed
 from partita.errors import InputError, unknown
 from partita.table.categories import fold
-from partita.table.columns import USED_KINDS, Kind, Table
+from partita.table.columns import DESCRIBES, USED_KINDS, Kind, Table
 from partita.table.limits import MAX_CATEGORIES, MAX_SCHEMA_BYTES, MAX_TREE_DEPTH
 
 Schema = Mapping[Any, Any] | str | os.PathLike[str] | None
@@ -165,7 +165,7 @@ def _meta(meta: object) -> dict[str, Any]:
 def schema_text(table: Table) -> str:
     """A schema file that declares what was understood of each column, for the user to edit."""
     lines = [
-        "# kind: number, category or date; identifier, text or constant leave a column out.",
+        "# kind: number, category, date or vector; identifier, text or constant leave it out.",
         '# A category may have order = ["low", "high"] or tree = { group = ["a", "b"] }.',
         "# missing = [99] takes a number for a missing cell, and weight = 2 counts a column twice.",
     ]
@@ -179,7 +179,7 @@ def schema_text(table: Table) -> str:
             lines.append(f"# order = {_toml(column.categories)}")
         if column.markers:
             lines.append(f"missing = {_toml(column.markers)}")
-        if column.kind in USED_KINDS and column.left_out not in (None, "ignored"):
+        if column.kind in USED_KINDS and column.left_out not in (None, "ignored", DESCRIBES):
             lines.append(f"weight = 0  # left out: {column.left_out}")
         elif column.weight != 1:
             lines.append(f"weight = {column.weight}")

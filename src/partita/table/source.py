@@ -1,4 +1,4 @@
-"""A table where it lies, to be read whole, sampled or streamed, and written back with labels."""
+"""A table where it lies, to be read whole, sampled or streamed."""
 
 import os
 import zlib
@@ -30,17 +30,18 @@ from partita.table.read import open_reader
 from partita.table.read.reader import Block, Reader
 from partita.table.read.spool import Spool
 from partita.table.schema import Schema
+from partita.table.write.added import Added
 from partita.table.write.paths import check_outputs
 
 SAMPLE_ROWS = 200_000
-_SAMPLE_CELLS = 8_000_000
 
 
 class Source:
     """Made by ``open_source``. A small table is parsed once, however often it is asked for."""
 
     def __init__(self, data: Any, options: ReadOptions) -> None:
-        self._options = options
+        #: Those that it will read by. They can be changed until then.
+        self.options = options
         self.path = os.fspath(data) if isinstance(data, str | os.PathLike) else None
         self._title = {None: "the table", "-": "standard input"}.get(self.path, self.path)
         with self._reading():
@@ -66,6 +67,11 @@ class Source:
     def names(self) -> list[str]:
         return self._reader.names
 
+    @property
+    def header(self) -> list[str]:
+        """The names as they came."""
+        return self._reader.header
+
     def read(self, layout: Layout | None = None) -> Table:
         """Every row, with its columns understood afresh or as ``layout`` says."""
         plans = self._plans(layout)
@@ -83,8 +89,7 @@ class Source:
         """
         from partita.table.read.sampling import draw_sample
 
-        plans, threads = self._plans(None), self._options.n_threads
-        rows = min(rows, max(_SAMPLE_CELLS // len(self.names), 2_000))
+        plans, threads = self._plans(None), self.options.n_threads
         with self._reading():
             sample = draw_sample(self._reader, plans, self._na(None), rows, seed, threads)
             plans = [replace(plan, census=sample.censuses[plan.index]) for plan in plans]
@@ -95,7 +100,7 @@ class Source:
         self._missing = {
             p.name: sample.n_rows - sample.censuses[p.index].present for p in plans
         }.copy
-        return replace(sample.trimmed(table), is_sample=sample.n_rows > rows)
+        return replace(sample.trimmed(table), is_sample=sample.n_rows > int(sample.drawn.sum()))
 
     def blocks(self, layout: Layout) -> Iterator[Table]:
         """Every row in order, a block at a time."""
@@ -116,24 +121,42 @@ class Source:
         if not start:
             raise InputError(f"{self._title} has no rows")
 
-    def write_labelled(self, path: str | os.PathLike[str], labels: np.ndarray) -> None:
-        """Write the rows as they came, with a last column of labels, as CSV or Parquet."""
+    def write_labelled(self, path: str | os.PathLike[str], labels: np.ndarray | Added) -> None:
+        """Write the rows as they came, with their labels after them, as CSV or Parquet."""
         from partita.table.write.labelled import write_labelled
 
         check_outputs([path], [self.path])
-        header, n_threads = self._reader.header, self._options.n_threads
-        if n := write_labelled(path, header, self._raw_blocks(), np.asarray(labels), n_threads):
+        added = labels if isinstance(labels, Added) else Added(np.asarray(labels))
+        if n := write_labelled(path, self.header, self.raw_blocks(), added, self.options.n_threads):
             warn(
                 f"{n:,} cell{'s' * (n > 1)} in {os.fspath(path)} got a leading apostrophe, "
                 "so that no spreadsheet runs the text as a formula"
             )
 
-    def _where(self, start: int, row: int) -> str:
-        return self._reader.where(start + row)
-
-    def _raw_blocks(self) -> Iterator[Block]:
+    def raw_blocks(self) -> Iterator[Block]:
+        """The cells as they came."""
         with self._reading():
             yield from self._reader.blocks()
+
+    def texts_at(self, name: str, rows: np.ndarray) -> dict[int, str]:
+        """One column's cells in these rows, less the blank ones. Reading stops after the last."""
+        from partita.table import arrow
+        from partita.table.infer.typed import as_text
+
+        index, found, start = self.names.index(name), dict[int, str](), 0
+        for block in self.raw_blocks() if len(rows) else ():
+            own = rows[(start <= rows) & (rows < start + len(block))]
+            cells = (
+                arrow.from_numpy(block[:, index]) if isinstance(block, np.ndarray) else block[index]
+            )
+            texts = as_text(cells.take(arrow.from_numpy(own - start))).to_pylist()
+            found |= {row: t.strip() for row, t in zip(own.tolist(), texts, strict=True) if t}
+            if (start := start + len(block)) > rows.max():
+                break
+        return found
+
+    def _where(self, start: int, row: int) -> str:
+        return self._reader.where(start + row)
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
@@ -147,14 +170,14 @@ class Source:
             raise
 
     def _na(self, layout: Layout | None) -> tuple[str, ...]:
-        if self._options.na is not None:
-            return self._options.na
+        if self.options.na is not None:
+            return self.options.na
         return layout.na if layout else DEFAULT_NA
 
     def _plans(self, layout: Layout | None) -> list[ColumnPlan]:
         if layout is None:
-            return plan_by_options(self.names, self._options, self._reader.index)
-        return plan_by_layout(self.names, self._options, layout, by_place=self._is_array)
+            return plan_by_options(self.names, self.options, self._reader.index)
+        return plan_by_layout(self.names, self.options, layout, by_place=self._is_array)
 
     @property
     def _is_array(self) -> bool:
@@ -182,7 +205,7 @@ class Source:
             reader = self._reader
             fitted = layout.semicolons if layout else None
             hints = Hints(reader.semicolons, fitted, reader.may_lead_with_key)
-            typed = interpret(block, rest, self._options, na, where, hints)
+            typed = interpret(block, rest, self.options, na, where, hints)
             columns |= {plan.index: column for plan, column in zip(rest, typed, strict=True)}
         ordered = tuple(self._headed(columns[plan.index], plan.index) for plan in plans)
         notes = [*self._reader.notes.values()]
@@ -207,14 +230,14 @@ class _TypedSource(Source):
     """A table that is already typed, for callers that take any source."""
 
     def __init__(self, table: Table, options: ReadOptions) -> None:
-        self._table, self._options = table, options
+        self._table, self.options = table, options
         self._reader = Reader([column.name for column in table.columns])
         self.path, self.n_rows, self._missing = None, len(table), table.count_missing
 
     def read(self, layout: Layout | None = None) -> Table:
-        return retype(self._table, self._options, layout)
+        return retype(self._table, self.options, layout)
 
-    def _raw_blocks(self) -> Iterator[Block]:
+    def raw_blocks(self) -> Iterator[Block]:
         raise InputError("a Table does not keep its cells as they came; pass the file or frame")
 
 

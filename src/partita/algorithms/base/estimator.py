@@ -81,6 +81,16 @@ class Estimator(SklearnFace):
             return self.k_choice_.k
         return self._checked_k(asked, len(data))
 
+    def _distinctness(self, X: np.ndarray, labels: np.ndarray) -> float:
+        """The criterion, where a row in no cluster counts as 0, as do rows that are all in one."""
+        from partita.metrics import distinctness
+
+        known = labels[labels >= 0]
+        if not 2 <= len(np.unique(known)) < len(known):
+            return 0.0
+        threads = getattr(self, "n_threads", None)
+        return distinctness(X, labels, n_threads=threads) * len(known) / len(labels)
+
     @staticmethod
     def _checked_k(asked: Any, n: int) -> int:
         k = whole("n_clusters, unless it is 'auto',", asked, 1, MAX_CLUSTERS)
@@ -94,6 +104,13 @@ class MatrixEstimator(Estimator):
 
     n_features_in_: int
     feature_names_in_: np.ndarray
+
+    def predict(self, X: Any) -> np.ndarray:
+        raise NotImplementedError
+
+    def score(self, X: Any, y: object = None) -> float:
+        """The distinctness of the clusters that ``predict`` gives these rows. Higher is better."""
+        return self._distinctness(self._predict_input(X), self.predict(X))
 
     def _matrix(self, X: Any) -> np.ndarray:
         return as_matrix(X)

@@ -28,12 +28,26 @@ class TableEstimator(Estimator):
     n_threads: int | None
     layout_: Layout
 
+    def predict(self, X: Any) -> np.ndarray:
+        raise NotImplementedError
+
+    def score(self, X: Any, y: object = None) -> float:
+        """The distinctness of the clusters that ``predict`` gives these rows. Higher is better.
+
+        The rows are scaled by their own spread, so that all fits are judged in one space.
+        """
+        data = self._read_new(X)
+        return self._distinctness(data.matrix, self.predict(data))
+
     def _read(self, X: Any, scale: str | None = None) -> Dataset:
         table = as_table(X, self.schema)
         if len(table) == 0:
             raise InputError("the table has no rows")
         if not isinstance(X, Table):
             table = Roles(named=frozenset(read_schema(self.schema))).applied(table)
+        for column in table.vectors:
+            warn(f"the vector {column.name!r} is left out; partita.cluster would cluster on it")
+        table = table.without_vectors(f"{type(self).__name__} takes no vector")
         table.usable()
         data = Dataset.of(table, scale, n_threads=self.n_threads)
         return data if data.weights is None else replace(data, weights=None)

@@ -61,7 +61,7 @@ class Combiner(Ensemble):
     def fit(self, X: Any, y: object = None) -> Self:
         seed, self._names = seed_of(self.random_state), frames.column_names(X)
         with BlockPool(self.n_threads) as pool:
-            partitions = _partitions(X, pool)
+            partitions, self._label_names = _partitions(X, pool)
             if isinstance(self.n_clusters, str) and self.n_clusters == "auto":
                 most = whole("max_clusters", self.max_clusters, 2, MAX_CANDIDATES)
                 cuts = Cuts(partitions, most, seed, pool)
@@ -72,6 +72,24 @@ class Combiner(Ensemble):
                 cuts = Cuts(partitions, k, seed, pool)
             self._combine(cuts, k)
         return self
+
+    def score(self, X: Any, y: object = None) -> float:
+        """The consensus's mean adjusted Rand index with these labellings. Higher is better.
+
+        A frame with the fit's columns holds further rows, which get their clusters by the vote.
+        Anything else holds further labellings of the fitted rows.
+        """
+        self._check_fitted()
+        with BlockPool(self.n_threads) as pool:
+            (partitions, names), labels = _partitions(X, pool), self.labels_
+            if self._names is not None and frames.column_names(X) == self._names:
+                votes = np.stack(list(map(_recoded, partitions, names, self._label_names)))
+                labels = self._vote.labels(votes, pool)
+        if partitions.shape[1] != len(labels):
+            raise InputError(
+                f"the labellings have {partitions.shape[1]:,} rows, and the fit had {len(labels):,}"
+            )
+        return _mean_agreement(partitions, labels)
 
     def details(self) -> dict[str, Any]:
         return super().details() | ({"members": list(map(str, self._names))} if self._names else {})
@@ -94,7 +112,8 @@ def combine(
     return Combiner(n_clusters, max_clusters, random_state, n_threads).fit(partitions).labels_
 
 
-def _partitions(given: Any, pool: BlockPool) -> np.ndarray:
+def _partitions(given: Any, pool: BlockPool) -> tuple[np.ndarray, list[np.ndarray]]:
+    """Members x rows, as codes; and for each member, the name behind each code."""
     if frames.column_names(given) is not None:
         given = frames.columns_of(given)
     if isinstance(given, str) or not isinstance(given, Iterable):
@@ -105,23 +124,23 @@ def _partitions(given: Any, pool: BlockPool) -> np.ndarray:
             f"there must be 1 to {MAX_MEMBERS:,} labellings, not {len(members):,}; "
             "an array holds one in each row"
         )
-    first = _partition(members[0])
+    first, first_names = _partition(members[0])
     partitions = np.empty((len(members), len(first)), np.int32)
 
-    def read(number: int) -> None:
-        partition = _partition(members[number]) if number else first
+    def read(number: int) -> np.ndarray:
+        partition, names = _partition(members[number]) if number else (first, first_names)
         if len(partition) != len(first):
             raise InputError(
                 f"labelling {number} (counting from 0) has {len(partition):,} labels, "
                 f"but the first has {len(first):,}"
             )
         partitions[number] = partition
+        return names
 
-    pool.map(read, range(len(members)))
-    return partitions
+    return partitions, pool.map(read, range(len(members)))
 
 
-def _partition(labels: Any) -> np.ndarray:
+def _partition(labels: Any) -> tuple[np.ndarray, np.ndarray]:
     values = np.asarray(labels)
     if values.dtype.kind in "US" and not isinstance(labels, np.ndarray):
         values = np.array(labels, object)  # NumPy would make text of a -1 or a NaN among names
@@ -129,7 +148,18 @@ def _partition(labels: Any) -> np.ndarray:
     examples = np.empty(len(sizes), np.intp)
     examples[codes] = np.arange(len(codes))
     silent = np.array([_is_silent(name) for name in values[examples].tolist()])
-    return np.where(silent, -1, (~silent).cumsum() - 1).astype(np.int32)[codes]
+    codes = np.where(silent, -1, (~silent).cumsum() - 1).astype(np.int32)[codes]
+    return codes, values[examples[~silent]]
+
+
+def _recoded(partition: np.ndarray, names: np.ndarray, fitted: np.ndarray) -> np.ndarray:
+    """With the codes that the fit gave these names. One that it did not see is no vote."""
+    codes = {name: code for code, name in enumerate(fitted.tolist())}
+    return np.array([*(codes.get(name, -1) for name in names.tolist()), -1], np.int32)[partition]
+
+
+def _mean_agreement(partitions: np.ndarray, labels: np.ndarray) -> float:
+    return float(np.mean(sorted(agreement_of(each, labels) for each in partitions)))
 
 
 def _is_silent(name: Any) -> bool:
@@ -146,7 +176,7 @@ def _most_agreeable(cuts: Cuts, most: int) -> KChoice:
         events.progress("choosing k", k - 1, most - 1)
         with events.muted():
             labels = cuts.of_sample(k).vote(partitions, cuts.pool)
-        scores[k] = float(np.mean(sorted(agreement_of(each, labels) for each in partitions)))
+        scores[k] = _mean_agreement(partitions, labels)
     choice = select(scores, "agreement")
     # Members that have nothing in common still agree this well with one of themselves.
     chance = min(1 / len(partitions), 0.5) + 0.05

@@ -22,6 +22,7 @@ from partita.engines.voting.cuts import Cuts, check_clusters
 from partita.errors import InputError
 from partita.kernels import BlockPool, Extent, Rows
 from partita.table import Dataset, Encoder, Layout, Table, as_table
+from partita.table.roles import Roles
 
 SWEPT_KS = 4  # at which each member is fitted while k is chosen
 
@@ -52,6 +53,7 @@ class Consensus(Ensemble, MatrixEstimator):
     """
 
     takes = "table"
+    takes_vectors = True
     prefers_few_clusters = True
     _layout: Layout | None
     _encoder: Encoder | None
@@ -104,14 +106,14 @@ class Consensus(Ensemble, MatrixEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         """The cluster that the members' votes give each row; -1 where none of them votes."""
-        self._check_fitted()
-        if self._encoder is None:
-            matrix = self._predict_input(X.matrix if isinstance(X, Dataset) else X)
-            data = Dataset.of_matrix(matrix, self.n_threads)
-        else:
-            data = Dataset.encoded(as_table(X, layout=self._layout), self._encoder, self.n_threads)
+        data = self._new_data(X)
         with BlockPool(self.n_threads) as pool:
             return self._vote.labels(self._predicted(data), pool)
+
+    def score(self, X: Any, y: object = None) -> float:
+        """The distinctness of the clusters that ``predict`` gives these rows. Higher is better."""
+        data = self._new_data(X)
+        return self._distinctness(data.matrix, self.predict(data))
 
     def details(self) -> dict[str, Any]:
         return super().details() | {"members": [member.name for member in self._members]}
@@ -155,10 +157,20 @@ class Consensus(Ensemble, MatrixEstimator):
                 if np.isfinite(matrix := self._fit_input(X)).all():
                     return Dataset.of_matrix(matrix, self.n_threads)
         if not (isinstance(X, Dataset) and X.bare):
-            X = Dataset.of(as_table(X), self.scale, n_threads=self.n_threads)
+            table = as_table(X)
+            if table.vectors and not isinstance(X, Table):
+                table = Roles().applied(table)
+            X = Dataset.of(table, self.scale, n_threads=self.n_threads)
             self._layout, self._encoder = Layout.of(X), X.encoder
         self._fit_input(X.matrix)
         return X
+
+    def _new_data(self, X: Any) -> Dataset:
+        self._check_fitted()
+        if self._encoder is None:
+            matrix = self._predict_input(X.matrix if isinstance(X, Dataset) else X)
+            return Dataset.of_matrix(matrix, self.n_threads)
+        return Dataset.encoded(as_table(X, layout=self._layout), self._encoder, self.n_threads)
 
     def _predicted(self, data: Dataset) -> np.ndarray:
         partitions = np.empty((len(self._members), len(data)), np.int32)

@@ -9,11 +9,13 @@ import numpy as np
 
 from partita import events
 from partita.checks import indices, parsed
+from partita.engines.codebook import Codebook, by_size
+from partita.engines.kmeans.search import CenterSearch
 from partita.engines.mixture.groups import APART, Groups, Sample
 from partita.engines.mixture.model import MixtureModel
 from partita.engines.mixture.points import means_of
 from partita.errors import InputError
-from partita.kernels import BlockPool
+from partita.kernels import BlockPool, as_rows, group_means, squared_errors
 from partita.registry import MAX_LABEL
 from partita.table import Dataset, Table
 
@@ -21,11 +23,34 @@ MAX_CLUSTERS = 256
 _ROWS = 2000  # that a cluster is divided on
 
 
+@dataclass(frozen=True)
+class TwoMeans:
+    """What divides a cluster of vectors, where a mixture would divide one of other columns."""
+
+    codebook: Codebook
+    names = ()
+
+    @property
+    def k(self) -> int:
+        return len(self.codebook.labels)
+
+    def labels(self, table: Table, n_threads: int | None) -> np.ndarray:
+        if not len(table):
+            return np.empty(0, np.int32)
+        return self.codebook.predict(Dataset.of(table).matrix, n_threads)
+
+    def probabilities(self, table: Table, n_threads: int | None) -> np.ndarray:
+        return np.eye(2)[self.labels(table, n_threads)]
+
+    def to_json(self) -> dict[str, Any]:
+        return self.codebook.to_json()
+
+
 class Division(NamedTuple):
     """Of one cluster in two. The rows of the second component get a new label."""
 
     label: int
-    model: MixtureModel
+    model: MixtureModel | TwoMeans
     #: Whether a valley parts the two, and the gain in BIC; the greater goes first.
     merit: tuple[bool, float] = (False, 0.0)
 
@@ -60,12 +85,16 @@ class Level:
         return {"divisions": divisions, "labels": self.numbers.tolist()}
 
     @classmethod
-    def from_json(cls, value: dict[str, Any], table: Table) -> "Level":
+    def from_json(cls, value: dict[str, Any], table: Table, width: int) -> "Level":
+        def model(each: dict[str, Any]) -> MixtureModel | TwoMeans:
+            if table.vectors:
+                return TwoMeans(Codebook.from_json(each, width))
+            return MixtureModel.from_json(each, table)
+
         saved = parsed("the divisions", value.get("divisions"), list[dict[str, Any]])
         numbers = indices("the level's labels", value.get("labels"), (None,), -1, MAX_LABEL - 1)
         divisions = tuple(
-            Division(parsed("a label", each.get("label"), int), MixtureModel.from_json(each, table))
-            for each in saved
+            Division(parsed("a label", each.get("label"), int), model(each)) for each in saved
         )
         for new, each in enumerate(divisions, len(numbers) - len(divisions)):
             if each.model.k != 2 or not 0 <= each.label < new:
@@ -94,15 +123,9 @@ class Hierarchy:
     @cached_property
     def merges(self) -> list[tuple[int, int]]:
         """In order. The pair goes on under its first label."""
-        labels, merges = self.labels[self._sample.index], []
         if len(self.present) < 2:
             return []
-        codes = np.searchsorted(self.present, labels[labels >= 0])
-        X = self._sample.points.X[labels >= 0]
-        means, sizes = means_of(X, codes, len(self.present)), np.bincount(codes).astype(float)
-        # In units of the spread within clusters, or a column that parts two sharply counts little.
-        means = means / np.sqrt((X - means[codes]).var(axis=0) + 0.1)
-        names = list(self.present)
+        (means, sizes), names, merges = self._means(), list(self.present), []
         while len(names) > 1:
             products = np.einsum("ad,bd->ab", means, means)
             apart = products.diagonal() + products.diagonal()[:, None] - 2 * products
@@ -114,22 +137,32 @@ class Hierarchy:
             means, sizes = np.delete(means, b, axis=0), np.delete(sizes, b)
         return merges
 
+    def _means(self) -> tuple[np.ndarray, np.ndarray]:
+        """Of each cluster in a sample, and its rows there."""
+        labels = self.labels[self._sample.index]
+        codes = np.searchsorted(self.present, labels[labels >= 0])
+        X = self._sample.points.X[labels >= 0]
+        means, sizes = means_of(X, codes, len(self.present)), np.bincount(codes).astype(float)
+        # In units of the spread within clusters, or a column that parts two sharply counts little.
+        return means / np.sqrt((X - means[codes]).var(axis=0) + 0.1), sizes
+
     def division(self, label: int, times: int = 0) -> Division | None:
         """The best way to part a cluster in two, if its rows differ at all."""
         if (key := (label, times)) not in self._known:
             labels = self._finest if times or label >= self._first else self.labels
             rows = self.data.take(np.flatnonzero(labels == label))
-            sample = Sample(Dataset.of(rows, "robust"), 2, self._sample.columns, rows=_ROWS)
             with BlockPool(self.data.n_threads) as pool, events.muted():
-                groups = Groups.of(sample, 2, self.seed, pool, beyond=0)
-            fit, self._known[key] = groups.fit, None
-            if fit.k == 2 and fit.sizes.all():
-                gain = sample.information(fit.labels) * len(rows)
-                model = MixtureModel(sample.columns, fit.components).reordered(
-                    (-fit.sizes).argsort()
-                )
-                self._known[key] = Division(label, model.pruned(), (groups.verdict == APART, gain))
+                self._known[key] = self._halved(label, rows, pool)
         return self._known[key]
+
+    def _halved(self, label: int, rows: Dataset, pool: BlockPool) -> Division | None:
+        sample = Sample(Dataset.of(rows, "robust"), 2, self._sample.columns, rows=_ROWS)
+        groups = Groups.of(sample, 2, self.seed, pool, beyond=0)
+        if (fit := groups.fit).k != 2 or not fit.sizes.all():
+            return None
+        gain = sample.information(fit.labels) * len(rows)
+        model = MixtureModel(sample.columns, fit.components).reordered((-fit.sizes).argsort())
+        return Division(label, model.pruned(), (groups.verdict == APART, gain))
 
     def level(self, k: int) -> Level:
         """With k clusters, which are not yet numbered by size."""
@@ -151,3 +184,39 @@ class Hierarchy:
         self._divisions.append(best := max(options, key=lambda each: each.merit))
         step = Level((best,), np.arange(new + 1))
         self._finest = step.labels(self._finest, self.data, self.data.n_threads)
+
+
+class VectorHierarchy(Hierarchy):
+    """The same in the vectors' own geometry, with 2-means to divide."""
+
+    def __init__(self, data: Dataset, labels: np.ndarray, seed: int, by_cosine: bool) -> None:
+        super().__init__(data, labels, seed)
+        self.by_cosine = by_cosine
+
+    def _points(self, data: Dataset, rows: np.ndarray) -> np.ndarray:
+        return as_rows(data.drawn(rows).matrix, self.by_cosine).X
+
+    def _means(self) -> tuple[np.ndarray, np.ndarray]:
+        rows = self.data.sample(self.data.sample_size(k := len(self.present)), self.labels, each=30)
+        rows = rows[self.labels[rows] >= 0]
+        codes = np.searchsorted(self.present, self.labels[rows])
+        return group_means(self._points(self.data, rows), codes, k)
+
+    def _halved(self, label: int, rows: Dataset, pool: BlockPool) -> Division | None:
+        X, search = self._points(rows, rows.sample(_ROWS)), CenterSearch(pool, self.seed)
+        if (distinct := search.distinct(X)).n < 2:
+            return None
+        start = search.improved(distinct, search.seeds(distinct, 2, self.seed), self.seed, 3)
+        centers = as_rows(search.converged(distinct, start.centers)[0], self.by_cosine).X
+        sides = Codebook(centers, np.arange(2)).predict(X, pool)
+        if not (sizes := np.bincount(sides, minlength=2)).all():
+            return None
+        gain = X.var(axis=0, dtype=float).sum() - squared_errors(X, centers, sides, pool).mean()
+        model = TwoMeans(Codebook(centers[by_size(sizes)], np.arange(2, dtype=np.int32)))
+        return Division(label, model, (False, float(gain) * len(rows)))
+
+
+def hierarchy_of(data: Dataset, labels: np.ndarray, seed: int, by_cosine: bool) -> Hierarchy:
+    if data.vectors:
+        return VectorHierarchy(data, labels, seed, by_cosine)
+    return Hierarchy(data, labels, seed)

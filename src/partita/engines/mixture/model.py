@@ -40,12 +40,20 @@ class MixtureModel:
     def k(self) -> int:
         return len(self.components.log_shares)
 
+    @property
+    def names(self) -> list[str]:
+        return self.columns.names
+
     def labels(self, table: Table, n_threads: int | None) -> np.ndarray:
         """The most probable component of each row; the first on a tie."""
         return self._by_blocks(table, n_threads, lambda c: c.argmin(axis=1).astype(np.int32))
 
     def probabilities(self, table: Table, n_threads: int | None) -> np.ndarray:
         return self._by_blocks(table, n_threads, _posteriors)
+
+    def log_likelihoods(self, table: Table, n_threads: int | None) -> np.ndarray:
+        """Of each row's shaped numbers, and of its categories against their overall shares."""
+        return self._by_blocks(table, n_threads, lambda c: np.logaddexp.reduce(-c, 1, np.float64))
 
     def enlarged(self, data: Dataset, least: float) -> "MixtureModel":
         """With the shares raised of the components that have less of the rows' weight."""

@@ -2,7 +2,8 @@
 
 A number is standardised. A flag becomes -1 or 1, which is what standardising makes of one that is
 evenly split, and any two categories lie that far apart: so neither kind of column outweighs the
-other, and a rare category counts no more than a common one.
+other, and a rare category counts no more than a common one. A vector keeps its own geometry: beside
+other columns it is stretched as a whole, until its coordinates together vary as one number does.
 """
 
 from collections.abc import Sequence
@@ -19,7 +20,7 @@ from partita.kernels import scaling
 from partita.table.categories import is_number
 from partita.table.columns import Column, Table, all_finite, extremes
 from partita.table.encode.scaling import SCALES, Scaling, fit_scaling
-from partita.table.limits import MAX_CATEGORIES, check_width
+from partita.table.limits import MAX_CATEGORIES, MAX_LENGTH, check_width
 from partita.table.parallel import map_parts
 
 #: A column with more categories than this gives a dimension only to those that hold at least
@@ -88,10 +89,33 @@ class CategoryCoding:
         out[:] = lookup.take(np.minimum(codes.astype(np.uint32), self.size), axis=0)
 
 
+@dataclass(frozen=True)
+class VectorCoding:
+    """(x - center) * stretch, and zeros for a missing vector. An empty ``center`` is the origin."""
+
+    name: str
+    width: Annotated[int, Meta(ge=1, le=MAX_LENGTH)]
+    center: list[float]
+    stretch: Annotated[float, Meta(ge=0)]
+
+    def encode(self, values: np.ndarray, out: np.ndarray) -> None:
+        with np.errstate(over="ignore"):
+            out[:] = (values - np.array(self.center or [0.0])) * self.stretch
+        out[np.isnan(values[:, 0])] = 0
+
+
+Coding = NumberCoding | CategoryCoding | VectorCoding
+_KINDS = {
+    NumberCoding: ("number", "date"),
+    CategoryCoding: ("category",),
+    VectorCoding: ("vector",),
+}
+
+
 class Encoder:
     """Made by ``fit`` or ``from_json``. The tables to transform share the fitted one's layout."""
 
-    def __init__(self, scale: str, parts: Sequence[NumberCoding | CategoryCoding]) -> None:
+    def __init__(self, scale: str, parts: Sequence[Coding]) -> None:
         self.scale, self.parts = scale, parts
 
     @classmethod
@@ -101,7 +125,9 @@ class Encoder:
             raise unknown("scale", scale, SCALES)
         used = table.usable()
 
-        def fit_part(column: Column) -> NumberCoding | CategoryCoding:
+        def fit_part(column: Column) -> Coding:
+            if column.kind == "vector":
+                return _fit_vector(column, scale, is_alone=len(used) == 1)
             if column.kind == "category":
                 return _fit_category(column, scale)
             return NumberCoding(column.name, fit_scaling(column.values, scale, column.weight))
@@ -131,14 +157,17 @@ class Encoder:
         """
         columns = self._matching(table)
         floats = [column.values.dtype for column in columns if column.kind != "category"]
-        dtype = np.result_type(np.float32, *set(floats) if self.scale == "none" else ())
+        is_exact = self.scale == "none" or self._is_one_vector
+        dtype = np.result_type(np.float32, *set(floats) if is_exact else ())
+        if (vectors := self.lone_vector(table)) is not None:
+            return np.ascontiguousarray(vectors, dtype)
         matrix = table.as_array(columns)
         if matrix is not None and self._changes_nothing and all_finite(matrix):
             return np.ascontiguousarray(matrix, dtype)
 
         out = np.empty((len(table), self.width), dtype)
         by_rows = matrix is not None and matrix.flags.c_contiguous
-        step = max(_BLOCK_CELLS // self.width, 1 if by_rows else 2048)
+        step = max(_BLOCK_CELLS // self.width, 1 if by_rows or table.vectors else 2048)
 
         def fill(start: int) -> None:
             rows, at = slice(start, start + step), 0
@@ -152,6 +181,18 @@ class Encoder:
 
         map_parts(fill, range(0, len(table), step), len(table), n_threads)
         return out
+
+    def lone_vector(self, table: Table) -> np.ndarray | None:
+        """The values of the only column, if that is a vector in which nothing has to change."""
+        if not self._is_one_vector:
+            return None
+        (column,) = self._matching(table)
+        return None if column.missing.any() else column.values
+
+    @property
+    def _is_one_vector(self) -> bool:
+        first = self.parts[0]
+        return len(self.parts) == 1 and first == VectorCoding(first.name, first.width, [], 1.0)
 
     @cached_property
     def _settings(self) -> np.ndarray:
@@ -172,10 +213,13 @@ class Encoder:
         by_name = {column.name: column for column in table.columns}
         columns = [by_name.get(part.name) or table.column(part.name) for part in self.parts]
         for part, column in zip(self.parts, columns, strict=True):
-            if column.kind not in (
-                ("number", "date") if isinstance(part, NumberCoding) else ("category",)
-            ):
+            if column.kind not in _KINDS[type(part)]:
                 raise InputError(f"column {part.name!r} is not of the kind that was fitted")
+            if column.kind == "vector" and column.values.shape[1:] != (part.width,):
+                raise InputError(
+                    f"column {part.name!r} has vectors of {column.width:,} numbers, "
+                    f"where the fit had {part.width:,}"
+                )
         return columns
 
     def to_json(self) -> dict[str, Any]:
@@ -197,6 +241,22 @@ class Encoder:
 class _Saved(Struct):
     scale: Literal["robust", "standard", "none"]
     columns: Annotated[list[dict[str, Any]], Meta(min_length=1)]
+
+
+def _fit_vector(column: Column, scale: str, is_alone: bool) -> VectorCoding:
+    rows = np.flatnonzero(~column.missing)
+    if is_alone or not len(rows):
+        return VectorCoding(column.name, column.width, [], 1.0)
+    blocks = np.array_split(rows, -(-len(rows) * column.width // _BLOCK_CELLS))
+    total = np.sum([column.values[block].sum(axis=0, dtype=float) for block in blocks], axis=0)
+    mean = total / len(rows)
+    variance = sum(np.square(column.values[block] - mean).sum() for block in blocks) / len(rows)
+    if not np.isfinite(variance):
+        raise InputError(f"some numbers are too large to be scaled, in column {column.name!r}")
+    stretch = (column.weight / (1 if scale == "none" else variance or 1)) ** 0.5
+    # Sums depend on the order of the rows in their last digits, so those are dropped.
+    *center, stretch = (float(f"{value:.7g}") for value in (*mean, stretch))
+    return VectorCoding(column.name, column.width, center, stretch)
 
 
 def _fit_category(column: Column, scale: str) -> CategoryCoding:
@@ -247,8 +307,13 @@ def _signs(count: int) -> np.ndarray:
     return (bits[:, None] >> np.arange(_SIGNS) & 1) * 2.0 - 1
 
 
-def _part_from_json(entry: dict[str, Any]) -> NumberCoding | CategoryCoding:
+def _part_from_json(entry: dict[str, Any]) -> Coding:
     name = parsed("the name of an encoded column", entry.get("name"), str)
+    if "width" in entry:
+        vector = parsed(f"the encoding of {name!r}", entry, VectorCoding)
+        if len(vector.center) not in (0, vector.width):
+            raise InputError(f"the encoding of {name!r} does not fit its {vector.width} numbers")
+        return vector
     if "size" not in entry:
         return NumberCoding(name, Scaling.from_json(entry))
     part = parsed(f"the encoding of {name!r}", entry, CategoryCoding)

@@ -26,6 +26,7 @@ from partita.table.infer.numbers import (
     unit_of,
 )
 from partita.table.infer.plans import ColumnPlan
+from partita.table.infer.vectors import is_listed, read_vectors
 from partita.table.limits import MAX_CATEGORIES
 from partita.table.options import ReadOptions
 from partita.table.parallel import lazy, map_parts
@@ -61,6 +62,8 @@ def interpret(
 
     def attempt(plan: ColumnPlan) -> tuple[str | None, Column | None]:
         """The column's decimal mark, and the column unless it has to wait for the others."""
+        if is_listed(block, plan):
+            return None, read_vectors(block, plan, where)
         cells = cells_of(plan)
         if (mark := options.decimal or decimal_mark(cells)) != EITHER:
             with suppress(InputError):  # it comes again below, where the first column's is raised

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from partita.errors import InputError
-from partita.table.columns import USED_KINDS, Column, Table, format_value
+from partita.table.columns import SCALAR_KINDS, Column, Table, format_value
 from partita.table.infer.plans import ColumnPlan, plan_by_layout, plan_by_options
 from partita.table.layout import Layout
 from partita.table.options import ReadOptions
@@ -25,10 +25,15 @@ def _retyped(column: Column, plan: ColumnPlan) -> Column:
         column = replace(column, left_out=plan.left_out or column.left_out)
         if declared.kind is None and declared.weight == 1 and not declared.meta:
             return column
-        if declared.kind is None or (column.left_out and column.kind not in USED_KINDS):
+        is_as_read = declared.kind is None or declared.kind == column.kind == "vector"
+        if is_as_read or (column.left_out and column.kind not in SCALAR_KINDS):
             return replace(column, weight=declared.weight, meta=declared.meta)
     elif not known.used:
         return replace(column, left_out=known.left_out or known.kind)
+    elif column.kind == known.kind == "vector" and column.values.shape[1:] != (known.width,):
+        raise InputError(
+            f"column {column.name!r} does not hold vectors of length {known.width:,}, as in the fit"
+        )
     elif (
         column.kind == known.kind and known.categories == column.categories[: len(known.categories)]
     ):
@@ -39,7 +44,7 @@ def _retyped(column: Column, plan: ColumnPlan) -> Column:
             spellings=column.spellings,
             form=column.form,
         ).marked(known.markers)
-    if column.kind not in USED_KINDS:
+    if column.kind not in SCALAR_KINDS or plan.kind == "vector":
         raise InputError(
             f"column {column.name!r} was read as {column.kind} and its cells were not kept; "
             "pass the file or frame itself"

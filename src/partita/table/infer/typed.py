@@ -1,7 +1,7 @@
 """Values that come with a type: from Python to Arrow, and from Arrow to text."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import timedelta
 from decimal import Decimal
 from typing import Any
@@ -10,14 +10,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from partita.table import arrow
+from partita.table import arrow, lists
 from partita.table.columns import format_number
 
 _NUMBERS = (int, float, Decimal, np.integer, np.floating)
 _PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
-def from_values(values: Sequence[Any], texts: Sequence[str | None] | None = None) -> arrow.Array:
+def from_values(values: Sequence[Any], texts: Iterable[str | None] | None = None) -> arrow.Array:
     """Python values as a column. A number stays one, even among texts.
 
     ``texts`` are the cells as they were written, where that is known.
@@ -31,7 +31,9 @@ def from_values(values: Sequence[Any], texts: Sequence[str | None] | None = None
         return pc.if_else(gaps, pa.nulls(len(values), whole.type), whole)
     if kinds == {float} and texts is None:
         return arrow.from_numpy(np.array(values, np.float64))
-    texts = texts or list(map(cell_text, values))
+    if kinds & {list, tuple, np.ndarray} and (listed := lists.from_cells(values)) is not None:
+        return listed
+    texts = list(texts or map(cell_text, values))
     numeric = {kind for kind in kinds if issubclass(kind, _NUMBERS)} - {bool, np.timedelta64}
     if not numeric:
         return arrow.texts(texts)

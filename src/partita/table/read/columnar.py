@@ -10,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 
 from partita.errors import InputError
-from partita.table import limits
+from partita.table import limits, lists
 from partita.table.infer.typed import workable
 from partita.table.read.files import File
 from partita.table.read.reader import Reader
@@ -24,6 +24,7 @@ class ColumnarReader(Reader):
         stored: int,
         read: Callable[[], pa.Table],
         batches: Callable[[int], Iterator[pa.RecordBatch]],
+        is_encoded: bool = True,
     ) -> None:
         """``stored`` is the size in bytes, and ``batches`` takes a number of rows."""
         # pandas stores its index as columns. One with a name is written back, but not clustered.
@@ -36,6 +37,9 @@ class ColumnarReader(Reader):
         self.is_large = size > limits.LARGE_BYTES
         self._read, self._batches = read, batches
         self._block_rows = limits.BLOCK_BYTES * n_rows // size + 1
+        if is_encoded and any(map(lists.holds_numbers, schema.types)):
+            self._block_rows = self._block_rows // 4 + 1  # decoding takes several times their size
+            self._read = lambda: lists.gathered(batches(self._block_rows), schema, n_rows)
 
     def whole(self) -> pa.Table:
         if self._block is None:
@@ -67,7 +71,9 @@ def read_columnar(file: File) -> Reader:
     # Where it is not compressed, the table is a view of the mapped file.
     buffer, is_stream = pa.BufferReader(file.mapped()), file.magic[0] == 0xFF
     table = pa.ipc.open_stream(buffer).read_all() if is_stream else feather.read_table(buffer)
-    return ColumnarReader(table.schema, len(table), table.nbytes, lambda: table, table.to_batches)
+    return ColumnarReader(
+        table.schema, len(table), table.nbytes, lambda: table, table.to_batches, is_encoded=False
+    )
 
 
 def read_folder(path: str) -> Reader:

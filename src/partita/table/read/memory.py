@@ -102,21 +102,33 @@ def _from_columns(names: Sequence[Any] | int, columns: list[Any]) -> Reader:
     for name, column in zip(reader.header, columns, strict=True):
         if isinstance(column, str | Mapping) or not hasattr(column, "__len__"):
             raise InputError(f"column {name!r} is not a list of cells")
-        if getattr(column, "ndim", 1) != 1 or len(column) != len(columns[0]):
+        if not (_is_matrix(column) or getattr(column, "ndim", 1) == 1) or len(column) != len(
+            columns[0]
+        ):
             raise InputError(f"column {name!r} is not as long as column {reader.header[0]!r}")
     table = pa.Table.from_arrays([_to_arrow(c) for c in columns], names=reader.header)
     reader._block = workable(table)
     return reader
 
 
+def _is_matrix(column: Any) -> bool:
+    """Whether it is a vector for each row."""
+    is_numbers = isinstance(column, np.ndarray) and column.dtype.kind in "iuf"
+    return is_numbers and column.ndim == 2 and column.size > 0
+
+
 def _to_arrow(column: Any) -> Any:
     import pyarrow as pa
 
-    from partita.table import arrow
+    from partita.table import arrow, lists
     from partita.table.infer.typed import cell_text, from_values
 
     if isinstance(column, pa.Array | pa.ChunkedArray):
         return column
+    if _is_matrix(column):
+        return lists.from_matrix(column)
+    if hasattr(column, "to_arrow"):  # a polars series
+        return column.to_arrow()
     dtype = getattr(column, "dtype", None)
     if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
         return arrow.from_numpy(np.asarray(column))

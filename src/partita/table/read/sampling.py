@@ -22,6 +22,7 @@ from partita.table.read.reader import Block, Reader
 
 #: A column of numbers with no more distinct values than this in a block may be a category.
 _FEW_NUMBERS = 64
+_CELLS, _FEWEST_ROWS = 8_000_000, 2_000  # of a sample
 _SKETCH = 16_384  # which estimates a count to within about 1 %
 _MISSING, _LEAST, _GREATEST, _AT_AN_END, _BETWEEN = (object() for _ in range(5))
 
@@ -55,6 +56,8 @@ class _ColumnScan:
 
     plan: ColumnPlan
     missing: int = 0
+    #: The most numbers in a cell.
+    width: int = 1
     #: For each value, the hash and place of the row with the least hash that holds it.
     examples: dict[Any, tuple[int, int]] = field(default_factory=dict)
     least: float = np.inf
@@ -128,6 +131,7 @@ def draw_sample(
             hashes.append(_scan(block, scans, na, seed, n_rows, threads))
         progress("sampling", n_rows := n_rows + len(block))
     examples = dict(w[::-1] for scan in scans for w in scan.examples.values())
+    size = min(size, max(_CELLS // sum(scan.width for scan in scans), _FEWEST_ROWS))
     drawn = _evenly_by_hash(hashes, n_rows, size)
     rows = np.union1d(drawn, np.array(list(examples), np.int64))
     row_hash = np.array([examples.get(row, 0) for row in rows.tolist()], np.uint64)
@@ -168,7 +172,10 @@ def _view(block: Block, scan: _ColumnScan, na: tuple[str, ...]) -> _View:
     from partita.table.infer.cells import Cells
     from partita.table.infer.kinds import may_be_codes
     from partita.table.infer.numbers import EITHER, decimal_mark, read_numbers
+    from partita.table.infer.vectors import is_listed
 
+    if not isinstance(block, np.ndarray) and is_listed(block, scan.plan):
+        return _of_lists(block[scan.plan.index], scan)
     cells = Cells.planned(block, scan.plan, na)
     numbers = cells.numbers if cells.timestamps is None else cells.timestamps
     numbers = cells.seconds if numbers is None else numbers
@@ -192,6 +199,23 @@ def _view(block: Block, scan: _ColumnScan, na: tuple[str, ...]) -> _View:
     low, high = np.fmin.reduce(numbers), np.fmax.reduce(numbers)
     codes = ((numbers > low) & (numbers < high)).astype(np.int8) - missing
     return _View(numbers, codes, [_AT_AN_END, _BETWEEN])
+
+
+def _of_lists(cells: Any, scan: _ColumnScan) -> _View:
+    """Their lengths are the values, so that the sample shows it if those differ."""
+    from partita.table import lists
+
+    if not lists.holds_numbers(cells.type):  # typing the sample will say so
+        return _View(np.zeros(len(cells)), np.zeros(len(cells), int), None)
+    sizes = lists.lengths(cells)
+    distinct, content = np.unique(sizes[sizes >= 0]), sizes.astype(float)
+    if len(distinct) == 1 and distinct[0] and not scan.plan.left_out:
+        vectors = lists.as_vectors(cells, int(distinct[0]))
+        sizes[np.isnan(vectors[:, 0])] = -1
+        content = (row_hashes(as_floats(vectors), 0, 1) >> np.uint64(11)).astype(float)
+    scan.width = max(scan.width, int(sizes.max()))
+    codes = np.where(sizes < 0, -1, distinct.searchsorted(sizes))
+    return _View(np.where(sizes < 0, np.nan, content), codes, distinct.tolist())
 
 
 def _evenly_by_hash(hashes: list[np.ndarray], n_rows: int, size: int) -> np.ndarray:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from partita.table.columns import Table
+from partita.table.columns import Column, Table
 from partita.table.layout import Layout
 
 
@@ -36,11 +36,11 @@ class Spool:
     def replay(self) -> Iterator[Table]:
         for block, start in self._blocks:
             self._file.seek(start)
-            columns = tuple(
-                replace(column, values=np.fromfile(self._file, column.values.dtype, len(block)))
-                for column in block.columns
-            )
-            yield replace(block, columns=columns)
+            yield replace(block, columns=tuple(self._read(c, len(block)) for c in block.columns))
+
+    def _read(self, column: Column, n_rows: int) -> Column:
+        values = np.fromfile(self._file, column.values.dtype, n_rows * column.width)
+        return replace(column, values=values.reshape(n_rows, *column.values.shape[1:]))
 
     def _write(self, block: Table) -> None:
         if not self._blocks:

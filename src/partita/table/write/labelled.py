@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from partita.errors import InputError
 from partita.events import progress
-from partita.table import arrow
+from partita.table import arrow, lists
 from partita.table.columns import Block
 from partita.table.infer.numbers import NUMBER
 from partita.table.infer.typed import as_text
@@ -30,14 +30,13 @@ def write_labelled(
     path: str | os.PathLike[str],
     header: list[str],
     blocks: Iterable[Block],
-    labels: np.ndarray | Added,
+    added: Added,
     n_threads: int | None = None,
 ) -> int:
     """Returns the number of cells that were guarded against running as a formula."""
     form = output_format(path)
     if form == "xlsx":
         raise InputError(f"cannot write {os.fspath(path)}: a workbook needs a result or a model")
-    added = labels if isinstance(labels, Added) else Added(labels)
     tables = labelled(map(_unmixed, blocks) if form == "parquet" else blocks, header, added)
     with atomic_write(path) as file:
         if form == "parquet":
@@ -51,8 +50,10 @@ def write_labelled(
 def labelled(blocks: Iterable[Block], header: list[str], added: Added) -> Iterator[pa.Table]:
     """The rows with their labels, in pieces small enough to keep Ctrl-C prompt."""
     header, labels = added.header(header), added.labels
-    done, step = 0, max(4 * _PIECE_CELLS // len(header), 2000)
+    done = 0
     for block in blocks:
+        numbers = sum(map(lists.mean_length, getattr(block, "columns", ())))
+        step = max(4 * _PIECE_CELLS // (len(header) + 4 * numbers), 1 if numbers else 2000)
         for start in range(0, len(block), step):
             piece = block[start : start + step]
             if done + len(piece) > len(labels):
@@ -109,7 +110,7 @@ def _lines(batch: pa.RecordBatch, separator: str) -> tuple[np.ndarray, int]:
     """The rows as the bytes of CSV lines, and the number of cells guarded."""
     columns, guarded = [], 0
     for column in batch.columns:
-        text = as_text(column)
+        text = lists.as_json(column) if lists.holds_numbers(column.type) else as_text(column)
         if text.null_count:
             text = pc.coalesce(text, arrow.scalar(""))
         if not (pa.types.is_integer(column.type) or pa.types.is_floating(column.type)):

@@ -3,9 +3,8 @@
 import os
 from collections.abc import Callable, Sequence
 
-from partita.errors import InputError, warn
+from partita.errors import InputError
 from partita.table.layout import Layout
-from partita.table.raw import blocks_of, header_of, options_of
 from partita.table.source import Source
 from partita.table.write.added import Added
 from partita.table.write.paths import check_outputs, output_format
@@ -31,19 +30,13 @@ def write_rows(
     sheets: Callable[[], Sequence[Sheet]],
 ) -> None:
     """A workbook starts with ``sheets``, and ``layout`` says which of its cells are numbers."""
-    from partita.table.write.labelled import labelled, write_labelled
+    check_capacity(path, len(added.labels), len(source.header))
+    if output_format(path) != "xlsx":
+        return source.write_labelled(path, added)
+    from partita.table.write.labelled import labelled
+    from partita.table.write.xlsx import write_workbook
 
     check_outputs([path], [source.path])
-    header, blocks = header_of(source), blocks_of(source)
-    check_capacity(path, len(added.labels), len(header))
-    if output_format(path) == "xlsx":
-        from partita.table.write.xlsx import write_workbook
-
-        known = {column.name: column for column in layout.columns}
-        columns = [known.get(name) for name in source.names]
-        write_workbook(path, sheets(), labelled(blocks, header, added), columns, layout.na)
-    elif n := write_labelled(path, header, blocks, added, options_of(source).n_threads):
-        warn(
-            f"{n:,} cell{'s' * (n > 1)} in {os.fspath(path)} got a leading apostrophe, "
-            "so that no spreadsheet runs the text as a formula"
-        )
+    known = {column.name: column for column in layout.columns}
+    tables = labelled(source.raw_blocks(), source.header, added)
+    write_workbook(path, sheets(), tables, [known.get(name) for name in source.names], layout.na)

@@ -15,7 +15,7 @@ from xlsxwriter import Workbook
 from xlsxwriter.exceptions import FileCreateError
 
 from partita.errors import InputError
-from partita.table import arrow
+from partita.table import arrow, lists
 from partita.table.columns import Column, Form
 from partita.table.infer.cells import Cells
 from partita.table.infer.numbers import read_numbers
@@ -116,6 +116,8 @@ def _values(data: arrow.Array, column: Column | None, na: tuple[str, ...]) -> tu
     """Floats for the cells that are numbers or dates, and else their text; and what floats mean."""
     if data.type == pa.bool_():
         return data.to_pylist(), ""
+    if lists.holds_numbers(data.type):
+        return lists.as_json(data).to_pylist(), ""
     cells, form = Cells("", data, na), (column and column.form) or Form()
     values, meaning = np.full(len(cells), np.nan), ""
     is_date = pa.types.is_temporal(cells.type) or (column and column.kind == "date")
