@@ -3,6 +3,8 @@
 As a pytest plugin, this swaps the class and counts the cases that build one.
 """
 
+import functools
+import os
 import sys
 from collections import Counter
 
@@ -15,10 +17,10 @@ LEAST = 130  # of the 168 such cases in scikit-learn 1.9.1
 built, passed, failed = [], [], Counter()
 
 
-class KMeans(partita.KMeans):
-    def __new__(cls, *args, **kwargs):
-        built.append(True)
-        return super().__new__(cls)
+@functools.wraps(construct := partita.KMeans.__init__)
+def counted(*args, **kwargs):
+    built.append(True)
+    construct(*args, **kwargs)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -34,7 +36,8 @@ def pytest_runtest_call(item):
 
 
 if __name__ == "__main__":
-    sklearn.cluster.KMeans = KMeans
+    os.environ["SKLEARN_RUN_FLOAT32_TESTS"] = "1"
+    sklearn.cluster.KMeans, partita.KMeans.__init__ = partita.KMeans, counted
     options = ["--pyargs", "sklearn.cluster.tests.test_k_means", "-qq", "--tb=no", "-rN"]
     pytest.main(
         [*options, "-c", "/dev/null", "-p", "no:cacheprovider", "-Wignore"], [sys.modules[__name__]]

@@ -91,7 +91,8 @@ cdef class MiniBatch(Ranking):
         self.rank_all(count)
         cdef Update job = Update.__new__(Update)
         job.owner = self
-        job.starts = job.group(self.nearest, m, count, active, &job.members)
+        job.starts = job.group(labels_of(nearest, count * m, active), m, count, active,
+                               &job.members)
         job.plan(active, (1.0 + <double>count / active) * (60 + self.d), self.pool)
         job.scratch = <float *>job.zeros(12 * job.workers * self.padded)
         job.run()
@@ -156,7 +157,7 @@ cdef class Update(Job):
         cdef float *pull = total + padded
         cdef const double *scores
         cdef double sums[STATISTICS]
-        cdef double weight, length, along
+        cdef double weight, length, along, unit
         for kind in range(STATISTICS):
             sums[kind] = self.owner.of(kind, label)[0] * self.owner.decay
         sums[SQUARES] *= self.owner.decay
@@ -181,10 +182,13 @@ cdef class Update(Job):
                 sums[ERROR] += weight * max(scores[0] - self.owner.biases[label], 0)
                 sums[REMOVAL] += weight * (scores[1] - scores[0])
                 sums[PARTNER] = self.owner.nearest[at * m + 1]
-            simd.blend(mean, 1, mean, <float>(1 / sums[MASS]), total, padded)
-            simd.blend(pull, <float>(sums[SPREAD] / max(length, 1e-15)), axis, 1, pull, padded)
-            sums[SPREAD] = sqrt(simd.dot(pull, pull, padded))
-            simd.blend(axis, <float>(1 / max(sums[SPREAD], 1e-30)), pull, 0, pull, padded)
+            simd.blend(mean, 1, mean, <float>(1 / max(sums[MASS], 1e-30)), total, padded)
+            unit = max(sums[SPREAD] + sums[ERROR], 1e-20)  # keeps the square below within float32
+            simd.blend(pull, <float>(sums[SPREAD] / max(length, 1e-15) / unit), axis,
+                       <float>(1 / unit), pull, padded)
+            length = min(1e15, sqrt(simd.dot(pull, pull, padded)))
+            sums[SPREAD] = length * unit
+            simd.blend(axis, <float>(1 / max(length, 1e-15)), pull, 0, pull, padded)
         for kind in range(STATISTICS):
             self.owner.of(kind, label)[0] = sums[kind]
 

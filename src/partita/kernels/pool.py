@@ -110,7 +110,7 @@ class BlockPool:
         No two calls with one ``worker`` overlap. After an exception or Ctrl-C no further call
         starts. Not for use from within one of those calls.
         """
-        indices = iter(range(count))
+        indices, held = iter(range(count)), [function]
         stopped = False
 
         def work(worker: int) -> None:
@@ -119,7 +119,7 @@ class BlockPool:
                 for index in indices:
                     if stopped:
                         return
-                    function(index, worker)
+                    held[0](index, worker)
             except BaseException:
                 stopped = True
                 raise
@@ -140,6 +140,7 @@ class BlockPool:
         finally:
             # Even after a failure, as the caller may free what a running block still writes to.
             errors = [future.exception() for future in futures if not future.cancel()]
+            held.clear()  # a cancelled call waits in the queue, and would keep the rows alive
         for error in errors:
             if error is not None:
                 raise error

@@ -17,8 +17,22 @@ def row_hashes(X: np.ndarray, seed: int, n_threads: Threads = None) -> np.ndarra
         return Rows(as_matrix(X)).hashes(seed % 2**64, pool)
 
 
-def hash_order(hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The order that sorts the hashes, and whether each after the first equals the one before."""
+def hash_order(
+    hashes: np.ndarray, weights: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The order that sorts the hashes, and whether each after the first equals the one before.
+
+    Equal ones are put in the order of any weights, which then add up to the same bits.
+    """
+    order, repeated = _hash_order(hashes)
+    if weights is not None and repeated.any() and weights.min() < weights.max():
+        places = (np.append(repeated, False) | np.append(False, repeated)).nonzero()[0]
+        equal = order[places]
+        order[places] = equal[np.lexsort((weights[equal], hashes[equal]))]
+    return order, repeated
+
+
+def _hash_order(hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if len(hashes) < 10_000:
         ordered = hashes[order := hashes.argsort()]
         return order, ordered[1:] == ordered[:-1]

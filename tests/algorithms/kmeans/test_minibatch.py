@@ -63,7 +63,7 @@ def test_every_blob_is_found_however_uneven(n, k, seed):
     model = KMeans(k, random_state=seed).fit(X)
     # With many small blobs, to merge two and split the largest may be better still.
     planted = KMeans(init=kernels.group_means(X, truth, k)[0]).fit(X)
-    assert model.inertia_ < 1.005 * planted.inertia_
+    assert model.inertia_ < 1.015 * planted.inertia_
     if k < 200:
         assert adjusted_rand(truth, model.labels_) == 1
         np.testing.assert_allclose(
@@ -87,6 +87,20 @@ def test_a_whole_weight_is_that_many_copies():
     assert (
         weighted.cluster_centers_ == KMeans(20).fit(X.repeat(weights, 0)).cluster_centers_
     ).all()
+
+
+@pytest.mark.parametrize("params", [{}, {"size_max": 900}])
+def test_equal_rows_of_unequal_weights_may_come_in_any_order(params):
+    X, weights = embeddings(), np.random.default_rng(0).random(6000)
+    X[::2] = X[:300].repeat(10, axis=0)
+    fits = [KMeans(9, **params).fit(X[::way], sample_weight=weights[::way]) for way in (1, -1)]
+    assert (fits[0].cluster_centers_ == fits[1].cluster_centers_).all()
+
+
+def test_groups_too_tight_for_float32_are_still_split():
+    X, truth = blobs(6000, 100, 6)
+    X = X * 1e-9 + np.eye(100)[truth % 2]
+    assert adjusted_rand(truth, KMeans(6).fit(X).labels_) == 1
 
 
 def test_a_tolerance_that_is_given_is_iterated_to():

@@ -45,8 +45,9 @@ class KMeans(Centers):
     tol : float or None
         Iterate until the centres' squared moves add up to this share of the columns' mean
         variance. None is 1e-4, except that large, wide and sparse inputs end by their own rules.
-    n_init : int
-        Searches from different starts, of which the best is kept. One is usually enough.
+    n_init : int or "auto"
+        Searches from different starts, of which the best is kept. One is usually enough. "auto"
+        is 10 for "random" and for a function.
     metric : "euclidean" or "cosine"
         With the cosine only directions count, as suits embeddings; a row of zeros gets -1.
     trim : float
@@ -219,11 +220,17 @@ class KMeans(Centers):
             pool,
             seed_of(self.random_state),
             whole("max_iter", self.max_iter, 1),
-            1 if self.n_init == "auto" else whole("n_init", self.n_init, 1, 100_000),
+            self._n_init,
             named and choice("init", self.init, ("k-means++", "random")) == "k-means++",
             flag("relocate", self.relocate),
             self.compares_directions,
         )
+
+    @property
+    def _n_init(self) -> int:
+        if self.n_init != "auto":
+            return whole("n_init", self.n_init, 1, 100_000)
+        return 10 if callable(self.init) or np.array_equal(self.init, "random") else 1
 
     def _asked(self) -> int | str:
         return DEFAULT_CLUSTERS if self.n_clusters is None else self.n_clusters

@@ -101,7 +101,7 @@ def _reweighted(weights: np.ndarray, masses: np.ndarray, step: float) -> np.ndar
 
 def _grouped(keys: np.ndarray, *columns: np.ndarray | None) -> tuple[np.ndarray, ...]:
     """A position for each key that has weight, by rising key, and its sum of each column."""
-    order, repeated = hash_order(keys)
+    order, repeated = hash_order(keys, columns[0])
     sums = [np.ones(len(keys)) if column is None else column[order] for column in columns]
     if repeated.any():
         starts = np.append(True, ~repeated).nonzero()[0]

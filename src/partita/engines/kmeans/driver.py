@@ -56,7 +56,7 @@ def _scatter(mean: np.ndarray, rows: Rows, pool: BlockPool) -> float:
 def _refill(blocks: Blocks, lloyd: Lloyd) -> bool:
     """Put each empty cluster's centre on one of the rows farthest from its own cluster's mean.
 
-    Such a row is never a cluster's only value, so no refill empties another cluster.
+    The row leaves that mean. It is never a cluster's only value.
     """
     empty = (lloyd.assignment.masses() <= 0).nonzero()[0]
     # The mean of equal rows may miss them in its last digit.
@@ -64,26 +64,32 @@ def _refill(blocks: Blocks, lloyd: Lloyd) -> bool:
     rounding *= 2.0 ** (-40 if holds_sparse(blocks) else -100)
     measure = measure_of(lloyd.assignment, lloyd.centers.copy())
     reach = getattr(lloyd.assignment, "reach", np.inf)
-    rows = farthest(blocks, measure, len(empty), rounding, reach)[0]
+    rows, _, labels = farthest(blocks, measure, len(empty), rounding, reach)
+    masses = lloyd.assignment.masses()
+    for row, weight, label in zip(rows.X, weights_of(rows), labels, strict=True):
+        masses[label] -= weight
+        if masses[label] > 1e-9 * weight and not blocks.spherical:
+            center = lloyd.centers[label] + (lloyd.centers[label] - row) * (weight / masses[label])
+            lloyd.centers[label] = center.astype(np.float32) if blocks.single else center
     lloyd.centers[empty[: rows.n]] = rows.X
     return rows.n > 0
 
 
-Candidates = tuple[np.ndarray, ...]  # rows, their weights, squared distances and hashes
+Candidates = tuple[np.ndarray, ...]  # rows, their weights, squared distances, labels, hashes
 
 
 def farthest(
     blocks: Blocks, measure: Measure, count: int, floor: np.ndarray | float, reach: float
-) -> tuple[Rows, np.ndarray]:
-    """At most ``count`` distinct rows, by falling error, and those errors.
+) -> tuple[Rows, np.ndarray, np.ndarray]:
+    """At most ``count`` distinct rows, by falling error, those errors, and their labels.
 
     Each lies above ``floor``, which may differ by cluster, and within ``reach``.
     """
-    X, weights, errors, _ = blocks.fold(
+    X, weights, errors, labels, _ = blocks.fold(
         partial(_farthest, measure, count, np.atleast_1d(floor), reach),
         partial(_merge_farthest, count),
     )
-    return Rows(X, weights), errors
+    return Rows(X, weights), errors, labels
 
 
 def _farthest(
@@ -96,17 +102,15 @@ def _farthest(
     least = ranked[np.diff(ranked, prepend=-1) > 0][-count:].min(initial=np.inf)
     chosen = (eligible & (errors >= least)).nonzero()[0]
     hashes = rows.hashes(0, pool)[chosen] if len(chosen) else np.empty(0, np.uint64)
-    chosen, *rest = _merge_farthest(count, (chosen, weights[chosen], errors[chosen], hashes))
+    chosen, *rest = _merge_farthest(
+        count, (chosen, weights[chosen], errors[chosen], labels[chosen], hashes)
+    )
     return rows.dense(chosen), *rest
 
 
 def _merge_farthest(count: int, *candidates: Candidates) -> Candidates:
-    rows, weights, errors, hashes = map(np.concatenate, zip(*candidates, strict=True))
+    rows, weights, errors, labels, hashes = map(np.concatenate, zip(*candidates, strict=True))
     hashes, distinct, groups = np.unique(hashes, return_index=True, return_inverse=True)
     top = np.argsort(-errors[distinct], kind="stable")[:count]  # ties fall by hash
-    return (
-        rows[distinct[top]],
-        np.bincount(groups, weights)[top] + 0.0,
-        errors[distinct[top]],
-        hashes[top],
-    )
+    kept, weights = distinct[top], np.bincount(groups, weights)[top] + 0.0
+    return rows[kept], weights, errors[kept], labels[kept], hashes[top]

@@ -57,7 +57,7 @@ class Exchange:
             if before - (self.errors * self.sample.weights).sum() < 2 * NOTABLE * before:
                 break
         if small:
-            shares = self.margins / (self.errors + 1e-300)
+            shares = self.margins / (self.errors + self.margins + 1e-300)
             undecided = (
                 shares <= np.partition(shares, at := int(UNDECIDED * self.n))[at]
             ).nonzero()[0]
@@ -90,9 +90,10 @@ class Exchange:
         weights, (means, masses) = self.sample.weights, self.sums.means()
         means[masses <= 0] = centers_of(self.state)[masses <= 0]
         partners = np.arange(self.k)
-        partners[self.labels] = self.seconds
+        partners[self.labels] = np.where(masses[self.seconds] > 0, self.seconds, self.labels)
         apart = Rows(means).errors(means, partners.astype(np.int32))
         merging = apart * masses * masses[partners] / np.maximum(masses + masses[partners], 1e-300)
+        merging[partners == np.arange(self.k)] = np.inf
         costs = np.minimum(np.bincount(self.labels, weights * self.margins, self.k), merging)
         return Trained(means, costs, partners, float((self.errors * weights).sum()))
 

@@ -29,9 +29,10 @@ class Trained:
         return idlest(self.costs, self.partners, count)
 
     def take(self, labels: np.ndarray, centers: np.ndarray) -> None:
-        """Move these centres. Neither they nor their partners are cheap to lose any more."""
+        """Move these centres. What it costs to lose them, or any partner, is no longer known."""
         self.centers[labels] = centers
         self.costs[labels] = self.costs[self.partners[labels]] = np.inf
+        self.costs[np.isin(self.partners, labels)] = np.inf
 
 
 def idlest(costs: np.ndarray, partners: np.ndarray, count: int) -> np.ndarray:
@@ -39,7 +40,9 @@ def idlest(costs: np.ndarray, partners: np.ndarray, count: int) -> np.ndarray:
     idle = costs.argsort(kind="stable")[:count]
     ranks = np.full(len(costs), len(costs))
     ranks[idle] = np.arange(len(idle))
-    return idle[(ranks[partners[idle]] >= ranks[idle]) & (costs[idle] < np.inf)]
+    leaned_on = np.zeros(len(costs), bool)
+    leaned_on[partners[idle][ranks[partners[idle]] > ranks[idle]]] = True
+    return idle[(ranks[partners[idle]] >= ranks[idle]) & ~leaned_on[idle] & (costs[idle] < np.inf)]
 
 
 def adopt(found: Trained, far: Rows, errors: np.ndarray, pool: BlockPool) -> np.ndarray:

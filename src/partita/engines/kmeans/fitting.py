@@ -138,6 +138,8 @@ def train(
         if not (training := Training(sample, k, restart)).fits_frame():
             return None
         runs.append(training.run(blocks.extent.grid()))
+        if not training.resolves(runs[-1]):
+            return None
         runs = [min(runs, key=lambda run: run.error)]
     return runs[0], sample
 
@@ -151,7 +153,9 @@ def _settle(
         (moving := Resummed(blocks, k)).assign(centers)
         moving.move(centers, blocks.single, blocks.spherical)
         if moving.worst > (limit := MISSED * moving.error / moving.masses().sum()):
-            far, errors = farthest(blocks, moving.measure(), far_count(k, blocks.d), limit, np.inf)
+            far, errors, _ = farthest(
+                blocks, moving.measure(), far_count(k, blocks.d), limit, np.inf
+            )
             if (
                 adopt(replace(trained, centers=centers), far, errors, sample.source.pool) >= 0
             ).any():

@@ -74,7 +74,7 @@ class SparseLabelled(Labelled):
 
     @cached_property
     def order(self) -> np.ndarray:
-        return hash_order(self.blocks.rows.hashes(0, self.blocks.pool))[0]
+        return hash_order(self.blocks.rows.hashes(0, self.blocks.pool), self.weights)[0]
 
 
 def labelled_by(blocks: Local, k: int, labeller: Labeller | None, trim: float = 0) -> Labelled:

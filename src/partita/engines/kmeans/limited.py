@@ -23,7 +23,8 @@ def fit_within(
     tol: float | None,
     start: np.ndarray | None = None,
 ) -> Solution:
-    order = hash_order(blocks.each(lambda rows, pool: rows.hashes(search.seed, pool)))[0]
+    hashes = blocks.each(lambda rows, pool: rows.hashes(search.seed, pool))
+    order = hash_order(hashes, blocks.weights())[0]
     if blocks.spherical:  # a row of zeros is in no cluster
         order = order[~np.isin(order, blocks.zero_rows())]
     limits.check(len(order), k)

@@ -59,6 +59,11 @@ class Training:
         """Whether float32 holds every square. Only a wild outlier prevents that."""
         return self.sample.source.extent.largest * self.state.scale < 2.0**30
 
+    def resolves(self, trained: Trained) -> bool:
+        """Whether the clusters are wide enough, beside the data, for float32 to tell them apart."""
+        offsets = (trained.centers - self.state.origin) ** 2
+        return trained.error > 1e-9 * self.sample.weights.sum() * np.median(offsets.sum(axis=1))
+
     def run(self, grid: Grid) -> Trained:
         n, k = len(self.weights), self.k
         total = min(PASSES * n, max(n, VISITS * k))

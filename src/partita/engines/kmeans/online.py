@@ -61,7 +61,7 @@ def _with_sparse_batch(past: Solution, batch: InMemory, kept: np.ndarray, k: int
         added = farthest(batch, lambda *_: found, k - len(centers), 1e-12, past.reach)[0].X
         centers = np.concatenate([centers, added], dtype=centers.dtype)
         masses = np.append(masses, np.zeros(len(added)))
-    order = hash_order(rows.hashes(0, pool))[0]
+    order = hash_order(rows.hashes(0, pool), rows.weights)[0]
     labels = np.where(kept, measured(rows, centers, pool)[0], np.int32(-1))[order]
     move_centers(rows, order, labels, centers, masses, False, batch.spherical, pool)
     return past._replace(centers=centers, masses=masses, steps=1)

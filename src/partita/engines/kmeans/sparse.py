@@ -2,7 +2,7 @@
 
 A row is much of its own centre in the few columns that it has, so Lloyd's iterations soon stall.
 Hartigan's rule allows for that, and goes on to a lower error. The search starts with spare
-clusters and closes those that help least; then it opens and closes them once more.
+clusters and closes those that help least; then it opens and closes them again.
 """
 
 from math import ceil
@@ -18,6 +18,7 @@ from partita.kernels import Rows, SparseClusters, SparseRows, move_centers
 
 SEEDING_ROWS, TRIALS = 2048, 8  # trials for each seed
 SPARE, CLOSING_SWEEPS = 0.2, 3
+REOPENING_WORK = 30_000_000  # entries times clusters: smaller inputs get further rounds
 SWEEP_BATCHES, LEAST_BATCH = 32, 8
 ENOUGH = 5e-5  # the share of the error that a sweep must gain for another to follow
 
@@ -35,6 +36,8 @@ def _search(
 ) -> tuple[float, np.ndarray, int]:
     rows, n = sample.source.at(sample.positions)[0], len(sample.weights)
     assert isinstance(rows, SparseRows)
+    X: Any = rows.X
+    entries = int(np.diff(X.indptr)[sample.positions].sum())
     weights = sample.weights / sample.weights.mean()
     total = min(k + ceil(SPARE * k) + 2, n) if search.relocate else k
     clusters = SparseClusters(rows, sample.positions, weights, total, search.spherical, search.pool)
@@ -45,18 +48,18 @@ def _search(
     clusters.choices[seeds] = np.arange(total)
     clusters.move(0, n)
     sweeps = _descend(clusters, weights, k, search.max_iter, total, 20 * ENOUGH)
-    first = _outcome(clusters)
-    if total > k and sweeps + CLOSING_SWEEPS < search.max_iter:
+    for _ in range(min(1 + REOPENING_WORK // (entries * total + 1), 6) if total > k else 0):
+        if sweeps + CLOSING_SWEEPS >= search.max_iter:
+            break
+        error, labels, opened = clusters.total_error(), clusters.labels.copy(), clusters.open.copy()
         _reopen(clusters, weights, rng)
         sweeps += _descend(clusters, weights, k, search.max_iter - sweeps, n, 20 * ENOUGH)
+        if clusters.total_error() > error:
+            clusters.choices[:], clusters.open[:] = labels, opened
+            clusters.move(0, n)
     sweeps += _descend(clusters, weights, k, search.max_iter - sweeps, n, ENOUGH)
-    return *min(first, _outcome(clusters), key=lambda run: run[0]), sweeps
-
-
-def _outcome(clusters: SparseClusters) -> tuple[float, np.ndarray]:
-    """The error, and the labels as numbered without the closed clusters."""
-    numbers = np.append(clusters.open.cumsum() - 1, -1).astype(np.int32)
-    return clusters.total_error(), numbers[clusters.labels]
+    numbers = np.append(clusters.open.cumsum() - 1, -1).astype(np.int32)  # without the closed
+    return clusters.total_error(), numbers[clusters.labels], sweeps
 
 
 def _descend(
