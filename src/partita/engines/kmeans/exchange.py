@@ -94,7 +94,8 @@ class Exchange:
         apart = Rows(means).errors(means, partners.astype(np.int32))
         merging = apart * masses * masses[partners] / np.maximum(masses + masses[partners], 1e-300)
         merging[partners == np.arange(self.k)] = np.inf
-        costs = np.minimum(np.bincount(self.labels, weights * self.margins, self.k), merging)
+        margins = np.where(masses[self.seconds] > 0, self.margins, np.inf)  # an empty one will go
+        costs = np.minimum(np.bincount(self.labels, weights * margins, self.k), merging)
         return Trained(means, costs, partners, float((self.errors * weights).sum()))
 
     def relocate(self, found: Trained) -> bool:

@@ -135,10 +135,10 @@ def train(
         return None
     runs = []
     for restart in range(search.n_init):
-        if not (training := Training(sample, k, restart)).fits_frame():
+        if not (training := Training(sample, k, restart)).can_start():
             return None
         runs.append(training.run(blocks.extent.grid()))
-        if not training.resolves(runs[-1]):
+        if not training.suited(runs[-1]):
             return None
         runs = [min(runs, key=lambda run: run.error)]
     return runs[0], sample

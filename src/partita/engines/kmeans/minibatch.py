@@ -33,6 +33,7 @@ SETTLING = 3  # batches before a new cluster's statistics count, and between rel
 # since the clusters that seem to gain most are also those that are most overrated.
 SPLIT_GAIN = 0.35
 RELOCATING = 0.6  # the share of the fit in which centres relocate
+FLAT = 0.45  # of the error along the clusters' first axes; real vectors have under 0.25
 CANDIDATES = 4  # centres that a row keeps for the last passes, where clusters are small
 
 
@@ -47,7 +48,7 @@ class Training:
         self.sample, self.k, source = sample, k, sample.source
         first = sample.rows(slice(512))
         self.state = MiniBatch(first, k, min(CANDIDATES, k), source.spherical, source.pool)
-        self.masses, self.squares, _, self.costs, self.scatters, self.partners = (
+        self.masses, self.squares, self.errors, self.costs, self.scatters, self.partners = (
             self.state.statistics
         )
         self.ages, self.active, self.read = np.zeros(k, int), 2, 0
@@ -55,14 +56,20 @@ class Training:
         start = first.X[np.arange(2 * seed, 2 * seed + 2) % first.n]
         place(self.state, slice(2), 0.1 * start + 0.9 * self.state.origin)
 
-    def fits_frame(self) -> bool:
-        """Whether float32 holds every square. Only a wild outlier prevents that."""
+    def can_start(self) -> bool:
+        """Whether float32 holds every square, and the weight is spread over enough rows."""
+        weights = self.sample.weights
+        if self.visits is not None:  # a few heavy rows do no harm: they become centres
+            weights = np.sort(weights)[: -1 - self.k // 4]
+            if weights.sum() ** 2 < len(weights) / 8 * (weights * weights).sum():
+                return False
         return self.sample.source.extent.largest * self.state.scale < 2.0**30
 
-    def resolves(self, trained: Trained) -> bool:
-        """Whether the clusters are wide enough, beside the data, for float32 to tell them apart."""
-        offsets = (trained.centers - self.state.origin) ** 2
-        return trained.error > 1e-9 * self.sample.weights.sum() * np.median(offsets.sum(axis=1))
+    def suited(self, trained: Trained) -> bool:
+        """Not if the clusters are too tight for float32, or span only two or three directions."""
+        spread = np.median(((trained.centers - self.state.origin) ** 2).sum(axis=1))
+        flat = self.k > 4 and self.scatters.sum() > FLAT * self.errors.sum()
+        return trained.error > 1e-9 * self.sample.weights.sum() * spread and not flat
 
     def run(self, grid: Grid) -> Trained:
         n, k = len(self.weights), self.k
