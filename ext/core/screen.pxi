@@ -24,7 +24,8 @@ cdef class Screen(Job):
         self.centers = <double *>self.take(8 * k * rows.d)
         self.drift = <float *>self.zeros(4 * k)
         self.fresh = True
-        self.plan(rows.n, cycles, pool)
+        # Bounds skip most rows after the first pass, so threads need more work to repay them.
+        self.plan(rows.n, cycles, pool if sums is None or rows.n * cycles > 2e6 else None)
         if sums is not None:
             sums.share(self, rows)
 

@@ -142,7 +142,7 @@ class Centers(FrameOutput, MatrixEstimator):
         """Work through the rows a block at a time; lazily, if they are Dask's."""
         centers = self._centers()
         self.n_features_in_ = centers.shape[1]
-        frozen = Centers()
+        frozen = Centers()  # without the labels, since Dask sends it to every worker
         frozen.metric, frozen.n_threads = self.metric, self.n_threads
         frozen._hold(centers, centers[:, 0], getattr(self, "squared_reach_", np.inf), 0, 0)
         if not is_dask(X):

@@ -1,7 +1,7 @@
 """The k-means estimator."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Self
 
 import numpy as np
@@ -112,7 +112,8 @@ class KMeans(Centers):
 
     def fit(self, X: Any, y: object = None, sample_weight: Any = None) -> Self:
         """Cluster an array, a sparse matrix or a numeric frame. Dask's give lazy ``labels_``."""
-        with self._searching() as search:
+        with BlockPool(self.n_threads) as pool, self._verbosity():
+            search = self._search(pool)
             blocks: Blocks
             if is_dask(X):
                 if sample_weight is not None:
@@ -156,7 +157,8 @@ class KMeans(Centers):
         k, weights = len(past.centers), as_weights(sample_weight, X.shape[0])
         if named and self.n_clusters != "auto":
             k = max(k, whole("n_clusters", self._asked(), 1, MAX_CLUSTERS))
-        with self._searching() as search:
+        with BlockPool(self.n_threads) as pool, self._verbosity():
+            search = self._search(pool)
             rows = as_rows(X, self.compares_directions, weights, search.pool)
             batch = InMemory(rows, self.compares_directions, search.pool, single)
             self._keep(with_batch(past, batch, k, search, self.tol, self.trim, named), single, 0)
@@ -177,7 +179,8 @@ class KMeans(Centers):
                     raise InputError("refine takes dense blocks; give sparse ones to partial_fit")
                 yield self._predict_input(block)
 
-        with self._searching() as search:
+        with BlockPool(self.n_threads) as pool, self._verbosity():
+            search = self._search(pool)
             stream = Stream(matrices, past.centers, self.compares_directions, search.pool)
             fit = with_stream(past, stream, search, named)
         vars(self).pop("labels_", None)
@@ -202,11 +205,8 @@ class KMeans(Centers):
             ):
                 yield k, nearest(X, centers, pool)
 
-    @contextmanager
-    def _searching(self) -> Iterator[CenterSearch]:
-        shown = events.printed() if self.verbose else events.listening()
-        with BlockPool(self.n_threads) as pool, shown:
-            yield self._search(pool)
+    def _verbosity(self) -> AbstractContextManager[None]:
+        return events.printed() if self.verbose else nullcontext()
 
     def _search(self, pool: BlockPool) -> CenterSearch:
         """Checks every parameter that does not depend on the data."""

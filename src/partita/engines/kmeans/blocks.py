@@ -66,6 +66,9 @@ class InMemory(Local):
     def fold(self, function: BlockFunction[Value], merge: Callable[[Value, Value], Value]) -> Value:
         return function(self.rows, self.pool)
 
+    def each(self, function: BlockFunction[np.ndarray]) -> np.ndarray:
+        return function(self.rows, self.pool)
+
     def at(self, index: np.ndarray) -> tuple[Rows, np.ndarray | None]:
         return self.rows, index
 

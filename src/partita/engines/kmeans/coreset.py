@@ -38,7 +38,8 @@ class Coreset:
         self.blocks, self.seed, self.pool = blocks, seed, pool
         if isinstance(blocks, Local):  # group once, for every draw
             hashes = blocks.each(lambda rows, pool: rows.hashes(seed, pool))
-            self.index, self.weights = _grouped(hashes, blocks.weights())
+            weighted = not isinstance(blocks, InMemory) or blocks.rows.weights is not None
+            self.index, self.weights = _grouped(hashes, blocks.weights() if weighted else None)
 
     def draw(self, size: int, importance: Importance | None = None) -> Sample:
         """At most ``size`` groups, drawn by weight times importance."""
@@ -106,7 +107,7 @@ def _grouped(keys: np.ndarray, *columns: np.ndarray | None) -> tuple[np.ndarray,
     if repeated.any():
         starts = np.append(True, ~repeated).nonzero()[0]
         order, sums = order[starts], [np.add.reduceat(column, starts) for column in sums]
-    if not sums[0].all():
+    if columns[0] is not None and not sums[0].all():
         order, *sums = (column[sums[0] > 0] for column in (order, *sums))
     return order, *sums
 

@@ -35,9 +35,9 @@ class Solution(NamedTuple):
 
     def order(self) -> np.ndarray:
         """The clusters by falling weight, then by centre, without the empty ones."""
-        keys = np.c_[-self.masses, self.centers[:, :4]]  # a few columns tell most centres apart
-        order = np.lexsort(keys.T[::-1])
-        if not np.diff(keys[order], axis=0).any(axis=1).all():
+        order = np.lexsort((*self.centers.T[3::-1], -self.masses))  # four columns settle most ties
+        same = self.masses[order[1:]] == self.masses[order[:-1]]
+        if same.any() and (same & ~np.diff(self.centers[order, :4], axis=0).any(axis=1)).any():
 
             def compare(a: int, b: int) -> Any:
                 first, second = self.centers[a], self.centers[b]
@@ -62,7 +62,9 @@ class Solution(NamedTuple):
 
 
 def _reordered(centers: np.ndarray, order: np.ndarray) -> np.ndarray:
-    """``centers[order]``, in place: those of sparse rows may be the largest thing in memory."""
+    """``centers[order]``, in place if large: for sparse rows they may be most of the memory."""
+    if centers.size <= 1 << 18:
+        return centers[order]
     for first in range(0, centers.shape[1], step := 1 + (1 << 18) // len(centers)):
         centers[: len(order), first : first + step] = centers[order, first : first + step]
     return centers[: len(order)]
