@@ -53,6 +53,32 @@ def test_few_long_centres(kernel, kind, d, k):
     assert (errors == squared(X, centers).min(axis=1)).all()
 
 
+@pytest.mark.parametrize("spherical", [False, True])
+@pytest.mark.parametrize("d", [12, 50, 100])
+def test_a_mini_batch_has_the_bits_of_the_portable_kernels(kernel, d, spherical):
+    rows = as_rows(cloud("one axis", 600, d, np.random.default_rng(d)), spherical)
+
+    def learnt():
+        state = kernels.MiniBatch(rows, 70, 2, spherical)
+        state.means[:, :d] = (rows.X[:70] - state.origin) * state.scale
+        for part in np.split(np.arange(600), 3):
+            state.learn(rows, part, np.ones(200), 70, 2, 0.5)
+        return np.r_[state.means.ravel(), state.axes.ravel(), state.statistics.ravel()]
+
+    ours = learnt()
+    kernels.use_kernel("portable")
+    assert (ours == learnt()).all()
+
+
+def test_a_mini_batch_moves_each_centre_to_the_moving_mean_of_its_rows():
+    rows = Rows(np.array([[0.0, 0], [2, 0], [10, 0], [6, 0], [100, 0]]))
+    state = kernels.MiniBatch(rows, 2, 2, False)
+    state.means[:, :2] = ([[0, 0], [90, 0]] - state.origin) * state.scale
+    assert state.learn(rows, np.array([0, 1, 4]), np.ones(3), 2, 2, 1)[:, 0].tolist() == [0, 0, 1]
+    state.learn(rows, np.array([2]), np.ones(1), 2, 2, 0.5)
+    assert state.means[:, 0] / state.scale + state.origin[0] == pytest.approx([5.5, 100], abs=1e-5)
+
+
 def test_every_half_becomes_the_same_float():
     halves = np.arange(1 << 16, dtype=np.uint16).view(np.float16).reshape(-1, 16)
     np.testing.assert_array_equal(as_rows(halves, False).X, halves.astype(np.float32))
