@@ -15,6 +15,9 @@
 
 CONVERSION(emulated_cvtps_pd, __m512d, __m256, double, float)
 CONVERSION(emulated_cvtepi32_ps, __m512, __m512i, float, int32_t)
+CONVERSION(emulated_cvtepi32_epi8, __m128i, __m512i, uint8_t, uint32_t)
+#undef _mm512_cvtepi32_epi8
+#define _mm512_cvtepi32_epi8 emulated_cvtepi32_epi8
 #undef _mm512_cvtps_pd
 #undef _mm512_cvtepi32_ps
 #define _mm512_cvtps_pd emulated_cvtps_pd
