@@ -15,7 +15,7 @@ python3 -m venv "$scratch/venv"
 
 # Install what the kernel tests need, and build the extensions in place with the given CFLAGS.
 build_for_kernel_tests() {
-    pip install --quiet --upgrade setuptools Cython numpy scipy pluggy msgspec pytest hypothesis
+    pip install --quiet --upgrade setuptools Cython numpy scipy pyarrow pluggy msgspec pytest hypothesis
     CFLAGS="${1:-}" LDFLAGS="${2:-}" python setup.py --quiet build_ext --inplace
     export PYTHONPATH="$scratch/source/src"
 }
