@@ -2,95 +2,140 @@
 
 import sys
 import tempfile
+import time
 import warnings
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.datasets import points
-from benchmarks.harness import duration, heading, isolated, peak_megabytes, row, timed, wanted
+from benchmarks.harness import DATA, duration, heading, isolated, peak_megabytes, row, timed, wanted
 from benchmarks.pipeline import PARTITA, process, write_mixed
-from benchmarks.reading import write_columns, write_many_categories
+from benchmarks.reading import write_columns
 
-ALGORITHMS = ["kmeans", "auto", "mixture", "rules", "cluster2", "som", "esom", "rsom", "consensus"]
-
-
-def write_numbers(path, X):
-    write_columns(path, {f"v{j}": column.round(3) for j, column in enumerate(X.T.astype(float))})
+ALGORITHMS = ["kmeans", "mixture", "rules", "cluster2", "som", "esom", "rsom", "consensus"]
+SHEET_CELLS = 3_000_000  # a larger workbook is not timed
 
 
-def write_duplicates(path, rng):
-    write_numbers(path, points("blobs", 300, 8, 8)[rng.zipf(1.3, 200_000) % 300])
+def write_blobs(path, n, d, k):
+    X = points("blobs", n, d, k).astype(float)
+    write_columns(path, {f"v{j}": column.round(3) for j, column in enumerate(X.T)})
 
 
-def write_sorted(path, rng):
-    X = points("blobs", 200_000, 8, 8)
-    write_numbers(path, X[X[:, 0].argsort()])
+def write_many_categories(path, n=100_000):
+    rng, X = np.random.default_rng(0), points("blobs", n, 4, 5).astype(float)
+    shops = {f"shop{j}": np.char.add("s", (rng.zipf(1.2, n) % 5000).astype(str)) for j in range(4)}
+    write_columns(path, {f"v{j}": column.round(3) for j, column in enumerate(X.T)} | shops)
 
 
-#: How to write each file, and k.
-SIZES = {
-    f"{n:,} rows": (lambda path, rng, n=n: write_mixed(path, n), 8)
-    for n in (200, 20_000, 200_000, 2_000_000)
+def write_embeddings(path):
+    import pyarrow as pa
+    from pyarrow import parquet
+
+    X = points("blobs", 50_000, 384, 12)
+    vectors = pa.FixedSizeListArray.from_arrays(X.ravel(), X.shape[1])
+    parquet.write_table(pa.table({"first": X[:, 0], "embedding": vectors}), path)
+
+
+def copy_survey(path):
+    path.write_bytes(next(DATA.rglob("nonvoters.csv")).read_bytes())
+
+
+FILES = {
+    **{f"{n:,} rows": partial(write_mixed, n_rows=n) for n in (200, 20_000, 200_000, 2_000_000)},
+    "500 x 5,000": partial(write_blobs, n=500, d=5000, k=4),
+    "5,000 categories": write_many_categories,
+    "50,000 embeddings": write_embeddings,
+    **({"nonvoters.csv": copy_survey} if any(DATA.rglob("nonvoters.csv")) else {}),
 }
-SHAPES = {
-    "2,000 x 2,000": (lambda path, rng: write_numbers(path, points("blobs", 2000, 2000, 8)), 8),
-    "5,000 categories": (lambda path, rng: write_many_categories(path, rng, 200_000), 8),
-    "duplicates": (write_duplicates, 8),
-    "sorted, k = 2": (write_sorted, 2),
-    "k = 2,000": (lambda path, rng: write_numbers(path, points("blobs", 20_000, 8, 2000)), 2000),
+#: For the algorithms: how to write each file, and k.
+FITS = {
+    "200 rows": (FILES["200 rows"], 8),
+    "20,000 rows": (FILES["20,000 rows"], 8),
+    "200,000 rows": (FILES["200,000 rows"], 8),
+    "k = 2,000": (partial(write_blobs, n=20_000, d=8, k=2000), 2000),
 }
 
 
-def in_python(path, k):
+def once(work):
+    """The time of a first call, since results keep what they have worked out."""
     import partita
 
-    def seconds(work):
-        return timed(work, 1, 3)
+    start = time.perf_counter()
+    try:
+        value = work()
+    except partita.InputError:  # past one of its stated limits
+        return "refused", None
+    return duration(time.perf_counter() - start), value
+
+
+def outcome_of(table):
+    """A column to profile."""
+    return table.describing[0].name
+
+
+def in_python(path):
+    import partita
 
     warnings.simplefilter("ignore")
-    times, model = {}, Path(path).with_suffix(".json")
-    times["read"], table = seconds(lambda: partita.as_table(path))
-    for name in reversed(ALGORITHMS):
-        try:
-            times[name], result = seconds(lambda name=name: partita.cluster(table, name, k))
-        except partita.InputError:  # past one of its stated limits
-            times[name] = None
-    times["no options"] = seconds(lambda: partita.cluster(table))[0]
-    times["explain"] = seconds(lambda: partita.explain(table, result.labels).rules)[0]
-    times["combine 5"] = seconds(lambda: partita.combine([result.labels] * 5, k))[0]
-    times["report"] = seconds(lambda: partita.report.html(result))[0]
-    result.save(model)
-    times["load"], loaded = seconds(lambda: partita.load(model))
-    times["predict"] = seconds(lambda: loaded.predict(table))[0]
-    cells = {work: duration(value) if value else "refused" for work, value in times.items()}
-    return cells | {"peak memory": f"{peak_megabytes():,.0f} MB"}
+    partita.report.html(partita.cluster("examples/penguins.csv"))  # imports are not timed
+    times, sheet = {}, Path(path).with_suffix(".xlsx")
+    times["read"], table = once(lambda: partita.as_table(path))
+    weights = np.random.default_rng(0).uniform(0.5, 1.5, len(table))
+    first, rows, cells = outcome_of(table), len(table), len(table) * table.width
+    del table
+    times["cluster"], result = once(lambda: partita.cluster(path))
+    times["stability"] = once(lambda: result.stability)[0]
+    times["report"] = once(lambda: partita.report.html(result))[0]
+    times["peak memory so far"] = f"{peak_megabytes():,.0f} MB"
+    times["at(k + 2)"] = once(lambda: result.at(result.k + 2))[0]
+    times["predict"] = once(lambda: result.predict(path))[0]
+    times["sql"] = once(lambda: result.sql("postgres"))[0]
+    times["xlsx"] = once(lambda: result.write(sheet))[0] if cells <= SHEET_CELLS else "–"
+    times["profile="] = once(lambda: partita.cluster(path, profile=[first]).profile)[0]
+    times["weight="] = once(lambda: partita.cluster(path, weight=weights))[0]
+    times["min_size="] = once(lambda: partita.cluster(path, min_size=rows // 7))[0]
+    return times
 
 
-def as_commands(path, k):
-    out, model, page = (str(Path(path).with_suffix(s)) for s in (".out.csv", ".json", ".html"))
-    votes, fit = str(Path(path).with_name("votes.csv")), ["cluster", path, "-k", str(k)]
+def as_commands(path):
+    import partita
+
+    table = partita.as_table(path)
+    first, is_small = outcome_of(table), len(table) * table.width <= SHEET_CELLS
+    model, page, sheet = (str(Path(path).with_suffix(s)) for s in (".json", ".html", ".xlsx"))
     commands = {
         "inspect": ["inspect", path],
-        **{f"cluster -a {name}": [*fit, "-a", name] for name in ALGORITHMS},
-        "cluster --model --report": [*fit, "--model", model, "--report", page],
-        "predict --out": ["predict", model, path, "--out", out],
-        "explain": ["explain", out, "--labels", "cluster"],
+        "cluster --model": ["cluster", path, "--model", model],
+        "--profile --min-size": ["cluster", path, "--profile", first, "--min-size", "0.14"],
+        "--report": ["cluster", path, "--report", page],
+        "--out x.xlsx": is_small and ["cluster", path, "--out", sheet],
+        "predict": ["predict", model, path],
+        "sql": not table.vectors and ["sql", model, "--dialect", "postgres"],
     }
-    times = {name: process([*PARTITA, *command], 0) for name, command in commands.items()}
-    labels = np.loadtxt(out, int, delimiter=",", skiprows=1, usecols=-1)
-    write_columns(votes, {f"member{j}": (labels + j) % k for j in range(5)})
-    times["combine 5"] = process([*PARTITA, "combine", votes, "-k", str(k)], 0)
-    return {name: duration(result["seconds"]) for name, result in times.items()}
+    return {
+        name: duration(process([*PARTITA, *command], 0)["seconds"] if command else None)
+        for name, command in commands.items()
+    }
+
+
+def algorithms(path, k):
+    import partita
+
+    warnings.simplefilter("ignore")
+    seconds, table = timed(lambda: partita.as_table(path), 0.2)
+    fits = {name: once(partial(partita.cluster, table, name, k))[0] for name in ALGORITHMS}
+    return {"read": duration(seconds)} | fits
 
 
 def table(title, contender, files, folder):
     columns = {}
-    for name, (write, k) in files.items():
+    for name, (write, *arguments) in files.items():
         if wanted(f"{title}: {name}"):
-            if not (path := folder / f"{name}.csv").exists():
-                write(path, np.random.default_rng(0))
-            columns[name] = isolated(contender, str(path), k)
+            if not (path := folder / f"{name}.data").exists():
+                write(path)
+            columns[name] = isolated(contender, str(path), *arguments)
             print(f"{title}: {name} done", file=sys.stderr)
     if columns:
         heading(title, ["work", *columns])
@@ -99,7 +144,8 @@ def table(title, contender, files, folder):
 
 
 def run():
+    files = {name: (write,) for name, write in FILES.items()}
     with tempfile.TemporaryDirectory() as folder:
-        table("Python, by size", in_python, SIZES, Path(folder))
-        table("Python, by shape", in_python, SHAPES, Path(folder))
-        table("commands", as_commands, SIZES, Path(folder))
+        table("Python", in_python, files, Path(folder))
+        table("commands", as_commands, files, Path(folder))
+        table("algorithms", algorithms, FITS, Path(folder))

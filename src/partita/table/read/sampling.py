@@ -70,6 +70,16 @@ class _ColumnScan:
         """Whether it has too many values to be a category."""
         return len(self.examples) > 4 * MAX_CATEGORIES
 
+    @property
+    def is_vector(self) -> bool:
+        lengths = self.examples.keys() - {_MISSING, _LEAST, _GREATEST}
+        return self.width > 1 and len(lengths) == 1 and not self.plan.left_out
+
+    def wanted(self, most: float) -> list[tuple[int, int]]:
+        """The examples; of more than ``most``, only that of a missing cell."""
+        is_few = len(self.examples) <= most
+        return [row for value, row in self.examples.items() if is_few or value is _MISSING]
+
     def census(self, n_rows: int) -> Census:
         present, distinct = n_rows - self.missing, len(self.sketch)
         if distinct == _SKETCH:
@@ -130,8 +140,10 @@ def draw_sample(
         if len(block):
             hashes.append(_scan(block, scans, na, seed, n_rows, threads))
         progress("sampling", n_rows := n_rows + len(block))
-    examples = dict(w[::-1] for scan in scans for w in scan.examples.values())
     size = min(size, max(_CELLS // sum(scan.width for scan in scans), _FEWEST_ROWS))
+    # Beside a vector, other columns only describe, so a long row for each text is not worth it.
+    most = size if any(scan.is_vector for scan in scans) else np.inf
+    examples = dict(w[::-1] for scan in scans for w in scan.wanted(most))
     drawn = _evenly_by_hash(hashes, n_rows, size)
     rows = np.union1d(drawn, np.array(list(examples), np.int64))
     row_hash = np.array([examples.get(row, 0) for row in rows.tolist()], np.uint64)
