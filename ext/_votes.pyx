@@ -158,7 +158,7 @@ cdef class Groups:
     """Merging never brings a group nearer to a third, so a stale loss is still a lower bound."""
 
     cdef double[:, ::1] links
-    cdef double[::1] sizes, own, losses
+    cdef double[::1] sizes, own, associations, losses
     cdef Py_ssize_t[::1] partners  # -1 where the loss is stale
     cdef uint8_t[::1] alive
     cdef bint ward
@@ -166,6 +166,7 @@ cdef class Groups:
     def __init__(self, links, sizes, ward):
         k, self.ward = len(sizes), ward
         self.links, self.sizes, self.own = links, sizes, np.diagonal(links).copy()
+        self.associations = np.diagonal(links) / sizes
         self.losses, self.partners = np.full(k, -np.inf), np.full(k, -1, np.intp)
         self.alive = np.ones(k, np.uint8)
 
@@ -194,18 +195,20 @@ cdef class Groups:
         cdef double both = self.sizes[a] + self.sizes[b], link = self.links[a, b]
         if not self.ward:
             return -link / (self.sizes[a] * self.sizes[b]) if link > 0 else both
-        cdef double before = self.own[a] / self.sizes[a] + self.own[b] / self.sizes[b]
+        cdef double before = self.associations[a] + self.associations[b]
         return (before - (self.own[a] + self.own[b] + 2 * link) / both) * (1 + 1e-6 * both)
 
     cdef void merge(self, Py_ssize_t a, Py_ssize_t b) noexcept nogil:
         cdef Py_ssize_t c
         self.own[a] += self.own[b] + 2 * self.links[a, b]
         self.sizes[a] += self.sizes[b]
+        self.associations[a] = self.own[a] / self.sizes[a]
         self.alive[b], self.partners[a] = False, -1
         for c in range(self.sizes.shape[0]):
             if self.alive[c]:
-                self.links[a, c] += self.links[b, c]
-                self.links[c, a] = self.links[a, c]
+                if self.links[b, c]:  # most are 0, and a write down a column misses the cache
+                    self.links[a, c] += self.links[b, c]
+                    self.links[c, a] = self.links[a, c]
                 if self.partners[c] == a or self.partners[c] == b:
                     self.partners[c] = -1
 
@@ -214,9 +217,10 @@ def regroup(const double[:, ::1] links, const double[::1] sizes, int32_t[::1] la
             Py_ssize_t rounds):
     """Move single groups between clusters, in place, while that raises their association.
 
-    Returns the association. No cluster is emptied. O(k^2) a round.
+    Returns the association. No cluster is emptied. O(k^2) once, and then a round takes
+    O(links that are not 0 + k * clusters).
     """
-    cdef Py_ssize_t a, b, j, k = sizes.shape[0], n_clusters = np.max(labels) + 1
+    cdef Py_ssize_t a, b, j, cell, k = sizes.shape[0], n_clusters = np.max(labels) + 1
     cdef int32_t source, target
     cdef double gain, best, leaving
     cdef bint moved = True
@@ -225,10 +229,18 @@ def regroup(const double[:, ::1] links, const double[::1] sizes, int32_t[::1] la
     cdef double[::1] inside = np.zeros(n_clusters), reach = np.zeros(n_clusters)
     cdef double[::1] masses = np.bincount(labels, sizes)
     cdef Py_ssize_t[::1] counts = np.bincount(labels)
+    # Group a has links with linked[starts[a]:starts[a + 1]]. Pages that stay unused cost nothing.
+    cdef Py_ssize_t[::1] starts = np.zeros(k + 1, np.intp)
+    cdef int32_t[::1] linked = np.empty(k * k, np.int32)
+    cell = 0
     for a in range(k):
         for b in range(k):
-            if labels[a] == labels[b]:
-                inside[labels[a]] += links[a, b]
+            if links[a, b]:
+                linked[cell] = <int32_t>b
+                cell += 1
+                if labels[a] == labels[b]:
+                    inside[labels[a]] += links[a, b]
+        starts[a + 1] = cell
     while moved and rounds > 0:
         moved, rounds = False, rounds - 1
         with nogil:
@@ -237,7 +249,8 @@ def regroup(const double[:, ::1] links, const double[::1] sizes, int32_t[::1] la
                 if counts[source] == 1:
                     continue
                 reach[:] = 0
-                for b in range(k):
+                for cell in range(starts[a], starts[a + 1]):
+                    b = linked[cell]
                     reach[labels[b]] += 2 * links[a, b]
                 leaving = (inside[source] - reach[source] + links[a, a]) / (masses[source] - sizes[a])
                 leaving -= inside[source] / masses[source]

@@ -7,10 +7,8 @@ import numpy as np
 
 from partita.checks import indices, numbers
 from partita.errors import InputError, warn
-from partita.kernels import BlockPool, distances, group_means, nearest
+from partita.kernels import BlockPool, group_means, nearest
 from partita.registry import MAX_LABEL
-
-_BLOCK_CELLS = 1 << 18
 
 
 @dataclass(frozen=True)
@@ -47,22 +45,6 @@ class Codebook:
         if (offsets := numbers("their offsets", value["offsets"], labels.shape)).min() < 0:
             raise InputError("the prototypes' offsets must not be negative")
         return cls(prototypes, labels, offsets)
-
-
-def two_nearest(
-    X: np.ndarray, prototypes: np.ndarray, pool: BlockPool
-) -> tuple[np.ndarray, np.ndarray]:
-    """The indices of each row's nearest and next prototypes, and their distances; both (2, n)."""
-    winners, lengths = np.empty((2, len(X)), np.intp), np.empty((2, len(X)))
-    step = max(64, _BLOCK_CELLS // len(prototypes))
-    for start in range(0, len(X), step):
-        apart = distances(X[start : start + step], prototypes, pool)
-        for rank in (0, 1):
-            cells = np.arange(len(apart)), apart.argmin(axis=1)
-            winners[rank, start : start + step] = cells[1]
-            lengths[rank, start : start + step] = apart[cells]
-            apart[cells] = np.inf
-    return winners, lengths
 
 
 def by_size(sizes: np.ndarray) -> np.ndarray:

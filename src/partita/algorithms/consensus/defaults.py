@@ -17,6 +17,9 @@ from partita.kernels import nearest, sample_rows
 from partita.metrics import adjusted_rand
 
 MEMBERS, LLOYD_STEPS = 20, 25
+# Seeding takes most of the time once members have many clusters. The start of a k-means++ seeding
+# is one itself, so they then share a few.
+MANY, SEEDINGS = 500, 5
 COARSE = 1.0, 2.5  # a member's clusters, for each cluster of the consensus
 FINE, ROWS_PER_FINE_CLUSTER, MOST_SHAPES = (16, 40), 6, 25
 # Groups are parted by gaps if none loses over this share of its links, if one cut more would
@@ -59,12 +62,16 @@ def partitions_of(X: np.ndarray, members: Iterable[np.ndarray], search: CenterSe
 def _fits(X: np.ndarray, counts: np.ndarray, search: CenterSearch, stage: str) -> list[np.ndarray]:
     summary = search.distinct(X)
     seeds = np.random.default_rng(search.seed).integers(2**63, size=len(counts))
-    fits: list[np.ndarray] = []
-    for count, seed in zip(counts.tolist(), seeds.tolist(), strict=True):
-        events.progress(stage, len(fits), len(counts))
-        start = search.seeds(summary, min(round(count), summary.n), seed)
-        fits.append(search.converged(summary, start, LLOYD_STEPS)[0])
-    return fits
+    sizes = [min(round(count), summary.n) for count in counts.tolist()]
+    step = SEEDINGS if search.greedy and sizes[0] >= MANY else len(sizes)
+    fits: dict[int, np.ndarray] = {}
+    for first in range(step):
+        sharing = range(first, len(sizes), step)
+        start = search.seeds(summary, sizes[sharing[-1]], int(seeds[first]))
+        for at in sharing:
+            events.progress(stage, len(fits), len(sizes))
+            fits[at] = search.converged(summary, start[: sizes[at]], LLOYD_STEPS)[0]
+    return [fits[at] for at in range(len(sizes))]
 
 
 def _parted_by_gaps(partitions: np.ndarray, k: int, search: CenterSearch) -> np.ndarray | None:

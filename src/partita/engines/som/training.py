@@ -4,9 +4,8 @@ import numpy as np
 
 from partita import events
 from partita.engines.axes import principal_axes, thinned
-from partita.engines.codebook import two_nearest
 from partita.engines.som.lattice import Lattice
-from partita.kernels import BlockPool, Extent, Partition, Rows, squared_errors
+from partita.kernels import BlockPool, Extent, Partition, Rows, ranked, squared_errors
 
 START_SPREAD = 2.0  # the start reaches this many standard deviations from the mean
 FINAL_RADIUS = 0.5
@@ -61,7 +60,9 @@ def quantisation_error(
 
 
 def topographic_error(X: np.ndarray, units: np.ndarray, lattice: Lattice, pool: BlockPool) -> float:
-    return float(np.mean(~lattice.adjacent(*two_nearest(X, units, pool)[0])))
+    if len(units) < 2:
+        return 0.0
+    return float(np.mean(~lattice.adjacent(*ranked(Rows(X), units, 2, pool)[0].T)))
 
 
 def u_matrix(units: np.ndarray, lattice: Lattice) -> np.ndarray:

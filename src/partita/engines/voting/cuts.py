@@ -5,6 +5,7 @@ gives a start for every k at once, and then single groups and single rows move w
 """
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -45,7 +46,7 @@ class Cuts:
         self.groups = self._small_groups(delays.argsort(), count)
         self.links, self.sizes = self._links()
         # Ward's method suits groups that overlap, but now and then joins two across a gap.
-        self.trees = [votes.agglomerate(self.links, self.sizes, ward) for ward in (True, False)]
+        self.trees = pool.map(partial(votes.agglomerate, self.links, self.sizes), (True, False))
 
     def of_sample(self, k: int) -> Overlap:
         """An overlap of the sample in at most k clusters."""
