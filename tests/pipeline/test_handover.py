@@ -1,6 +1,7 @@
 """Stability, examples, names, least sizes and the shares of new rows."""
 
 import json
+import re
 import sqlite3
 from pathlib import Path
 
@@ -178,3 +179,14 @@ def test_confidence_is_the_chance_of_the_cluster_given(cli):
     refusal = cli("cluster", "t.csv", "-a", "kmeans", "--out", "k.csv", "--confidence").error
     assert "kmeans gives no confidence" in refusal
     assert not Path("k.csv").exists()
+
+
+@pytest.mark.parametrize(("algorithm", "k"), [("auto", "auto"), ("auto", 2), ("kmeans", 4)])
+def test_slices_of_uniform_noise_are_never_called_real(algorithm, k):
+    X = np.random.default_rng(0).random((1500, 2))
+    result = partita.cluster(X, algorithm, k)
+    assert all(result.slices)
+    for view in str(result), partita.report.html(result):
+        assert not re.search(r"\b(stable|fair|distinct|well separated)\b", view)
+    X[:750] += 3
+    assert "a slice" not in str(partita.cluster(X, algorithm, k))

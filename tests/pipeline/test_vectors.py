@@ -267,3 +267,9 @@ def test_batches_are_gathered_into_one_buffer_while_they_are_even(last):
     whole = lists.gathered(table.to_batches(1), table.schema, 4)
     assert whole.equals(table)
     assert whole["v"].num_chunks == (1 if last == [5, 6] else 3)
+
+
+def test_the_search_for_k_goes_on_if_it_ends_at_its_limit():
+    vectors, truth = planted(1200, 48, 40)
+    assert adjusted_rand(truth, partita.cluster({"v": vectors}).labels) == 1
+    assert partita.cluster({"v": vectors}, max_clusters=30).k == 30

@@ -21,7 +21,7 @@ from partita.pipeline.result import Result
 from partita.pipeline.shares import Sizes
 from partita.pipeline.sizes import checked_size, fit_at_least
 from partita.pipeline.stability import Refit
-from partita.pipeline.vectors import kmeans_for, takes_vectors
+from partita.pipeline.vectors import kmeans_for, takes_vectors, widened
 from partita.table import Dataset
 from partita.table.outliers import Outliers
 
@@ -136,7 +136,9 @@ class Job:
     def run(self, data: Input) -> Result:
         data.table.usable()
         recipe = self.recipe.defaulting(n_threads=data.n_threads)
+        may_widen = False
         if data.table.vectors and Method(recipe).is_open:
+            may_widen = "max_clusters" not in recipe.parameters
             recipe = kmeans_for(recipe, data.table)
         elif data.table.vectors and not takes_vectors(recipe):
             data = data.without_vectors(recipe.algorithm.name)
@@ -151,6 +153,8 @@ class Job:
         if isinstance(method.k, int) and method.k > data.n_rows:
             raise InputError(f"cannot make {method.k:,} clusters of {data.n_rows:,} rows")
         fitted = fit_at_least(method, data.table, least)
+        if may_widen and (wider := widened(recipe, fitted.choice)):
+            fitted = fit_at_least(method := Method(wider), data.table, least)
         share = least and least / _total(data.table.weights, len(data.table))
         refit = Refit.of(method, fitted, share)
         if data.streamed:

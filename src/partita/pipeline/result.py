@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from partita.profile.columns import Center
 
 MAX_LEVEL, _MOST_NESTED = 256, 30
+_FEWEST_JUDGED = 100  # of fewer rows, even plain groups may not beat noise
 
 
 @dataclass(frozen=True)
@@ -255,6 +256,33 @@ class Result:
             return [None] * self.k
         refit = refit if self._root is None else replace(refit, level=self.k)
         return stability(self.table, self.codes, refit, self.arguments["seed"])
+
+    @cached_property
+    def is_one_cloud(self) -> bool:
+        """Whether the clusters only divide rows that have no groups, whoever chose k."""
+        from partita.engines.mixture.groups import APART
+        from partita.engines.structure import has_structure
+
+        if (choice := (self._root or self).k_choice) is not None:
+            return not choice.structured
+        if self.estimator is None or not self.described or self.verdict == APART:
+            return False
+        if not 1 < self.k <= _MOST_NESTED:
+            return False
+        X = self.data.scored[1][self.codes[self.data.scored[0]] >= 0]
+        # Groups may show only at another k than the one that was asked for.
+        ks = sorted({self.k, 2, 10})
+        return len(X) >= _FEWEST_JUDGED and not any(has_structure(X, k, 0) for k in ks)
+
+    @cached_property
+    def slices(self) -> list[bool]:
+        """For each cluster, whether it is only a part of a cloud, however stable."""
+        from partita.engines.mixture.groups import FAR, FAR_SHARE
+
+        has_far_groups = (self._root or self).verdict == FAR
+        return [
+            self.is_one_cloud or (has_far_groups and s >= FAR_SHARE) for s in self.shares.values()
+        ]
 
     @cached_property
     def example_rows(self) -> list[np.ndarray]:

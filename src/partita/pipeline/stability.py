@@ -80,9 +80,8 @@ def stability(data: Dataset, codes: np.ndarray, refit: Refit, seed: int) -> list
 
     def indices(draw: tuple[np.ndarray, int]) -> np.ndarray:
         rows, own_seed = draw
-        labels = (
-            refit.labels(replace(data.drawn(rows), n_threads=1), own_seed) if len(rows) else None
-        )
+        sample = replace(data.drawn(rows), n_threads=1, origin=data.unweighted)
+        labels = refit.labels(sample, own_seed) if len(rows) else None
         return np.full(k, np.nan) if labels is None else best_jaccard(codes[rows], labels, k)
 
     found: list[np.ndarray] = []

@@ -3,7 +3,7 @@
 import numpy as np
 
 from partita import events
-from partita.contract import TakesVectors
+from partita.contract import KChoice, TakesVectors
 from partita.engines.recipe import Recipe
 from partita.engines.structure import has_structure
 from partita.errors import InputError
@@ -14,6 +14,7 @@ from partita.table import Dataset
 # lengths are noise. Where lengths hardly vary, the cosine and the distance agree anyway.
 _WIDE, _UNEVEN = 16, 0.1
 _ROWS, _MOST_TRIED = 1000, 30
+_WIDER = 100
 
 
 def takes_vectors(recipe: Recipe) -> bool:
@@ -29,6 +30,12 @@ def kmeans_for(auto: Recipe, data: Dataset) -> Recipe:
     known = kmeans.algorithm.parameters
     kmeans = kmeans.having(**{k: v for k, v in given.items() if k in known and v is not None})
     return kmeans.having(metric="cosine") if _lengths_mislead(kmeans, data) else kmeans
+
+
+def widened(kmeans: Recipe, choice: KChoice | None) -> Recipe | None:
+    """With more clusters to choose among, if the choice lay at the end of those that were tried."""
+    is_at_end = choice is not None and choice.k >= 0.9 * kmeans.parameters["max_clusters"]
+    return kmeans.having(max_clusters=_WIDER) if is_at_end else None
 
 
 def _lengths_mislead(kmeans: Recipe, data: Dataset) -> bool:

@@ -131,10 +131,10 @@ def quality(result: Result) -> list[Finding]:
 
 
 def verdict(result: Result) -> list[Finding]:
-    """The algorithm's own, or else that of the search for k, or else by the silhouette."""
+    """The algorithm's own, or that the rows are one cloud, or else by the silhouette."""
     if result.verdict:
         return [("Verdict", result.verdict)]
-    if result.k_choice and not result.k_choice.structured:
+    if result.is_one_cloud:
         return [("Verdict", "Found no real structure: these clusters divide one cloud of rows.")]
     if not (silhouette := result.scores.get("silhouette", -3)) >= -1:
         return []

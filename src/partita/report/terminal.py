@@ -135,7 +135,9 @@ def _clusters(result: Result, width: int) -> Table:
         cells += [*[number(size, 3)] * weighted, percent(result.shares[label])]
         if known:
             value = result.stability[code]
-            cells.append("–" if value is None else f"{value:.2f} {steadiness(value)}")
+            cells.append(
+                "–" if value is None else f"{value:.2f} {steadiness(value, result.slices[code])}"
+            )
         rows.append(cells + ([_about(result, code, width, short)] if result.described else []))
     last = int(result.described)
     align = "r" * (len(header) - known) + "l" * known + "w" * last

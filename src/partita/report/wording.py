@@ -65,9 +65,10 @@ def abbreviator(table: "Table") -> Callable[[object], str]:
     return abbreviated
 
 
-def steadiness(stability: float) -> str:
-    """The usual reading of a mean Jaccard index."""
-    words = {0.85: "stable", 0.75: "fair", 0.6: "doubtful"}
+def steadiness(stability: float, is_slice: bool) -> str:
+    """The usual reading of a mean Jaccard index. A cloud may be cut alike every time."""
+    words = {0.75: "a slice"} if is_slice else {0.85: "stable", 0.75: "fair"}
+    words[0.6] = "doubtful"
     return next((word for least, word in words.items() if round(stability, 2) >= least), "unstable")
 
 

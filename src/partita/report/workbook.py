@@ -34,13 +34,14 @@ def _summary(result: Result) -> Sheet:
     rows = [[Cell(findings.headline(result), _BOLD)], [], _heading(*titles)]
     for code, label in enumerate(result.sizes):
         stability = result.stability[code]
+        word = None if stability is None else wording.steadiness(stability, result.slices[code])
         row = [
             Cell(result.name(label), _BOLD | {"font_color": palette.color(code)}),
             Cell(result.row_counts[label], _WHOLE),
             *[Cell(result.sizes[label], {"num_format": "#,##0.0"})] * weighted,
             Cell(result.shares[label], _SHARE),
             Cell(stability, {"num_format": "0.00"}),
-            Cell(None if stability is None else wording.steadiness(stability), {"align": "center"}),
+            Cell(word, {"align": "center"}),
         ]
         if result.described:
             cluster = result.clusters[code]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
+from functools import cached_property
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -110,6 +111,12 @@ class Column:
         """The values that rules test: numbers as they are, dates in whole milliseconds."""
         return np.rint(self.values * 86_400_000) if self.kind == "date" else self.values
 
+    def holding(self, values: np.ndarray) -> "Column":
+        """The same column with other cells. ``replace`` takes five times as long."""
+        other = object.__new__(Column)
+        vars(other).update(vars(self), values=values)
+        return other
+
     def marked(self, markers: tuple[float, ...]) -> "Column":
         """A column of numbers with these markers, and a missing cell wherever it held one."""
         return replace(self, values=without_markers(self.values, markers), markers=markers)
@@ -139,15 +146,15 @@ class Table:
     def __len__(self) -> int:
         return self.n_rows
 
-    @property
+    @cached_property
     def used(self) -> tuple[Column, ...]:
         return tuple(column for column in self.columns if column.used)
 
-    @property
+    @cached_property
     def vectors(self) -> tuple[Column, ...]:
         return tuple(column for column in self.columns if column.kind == "vector" and column.used)
 
-    @property
+    @cached_property
     def describing(self) -> tuple[Column, ...]:
         """The columns that clusters are put into words by."""
         return tuple(
@@ -183,10 +190,13 @@ class Table:
         )
 
     def column(self, name: str) -> Column:
-        for column in self.columns:
-            if column.name == name:
-                return column
-        raise unknown("column", name, (column.name for column in self.columns))
+        if name not in self._by_name:
+            raise unknown("column", name, self._by_name)
+        return self._by_name[name]
+
+    @cached_property
+    def _by_name(self) -> dict[str, Column]:
+        return {column.name: column for column in self.columns}
 
     def as_array(self, columns: Sequence[Column]) -> np.ndarray | None:
         """A read-only view of some columns, if they lie side by side in ``array``."""
@@ -203,10 +213,10 @@ class Table:
         """True for each row whose cells in these columns are all missing or unseen, if any is."""
         if any(column.is_tick_box for column in known):
             return None
-        rows, by_name = None, {column.name: column.values for column in self.columns}
+        rows = None
         for column in known:
-            values = by_name[column.name] if rows is None else by_name[column.name][rows]
-            absent = replace(column, values=values).missing
+            values = self.column(column.name).values[slice(None) if rows is None else rows]
+            absent = column.holding(values).missing
             if column.kind == "category" and column.listed:
                 absent |= values >= len(column.categories)
             if not len(rows := np.flatnonzero(absent) if rows is None else rows[absent]):
@@ -222,7 +232,7 @@ class Table:
         """The rows with these indices. Kinds and categories stay as they are."""
         array = None if self.array is None else self.array[rows]
         taken = (c.values[rows] for c in self.columns) if array is None else array.T
-        columns = tuple(replace(c, values=v) for c, v in zip(self.columns, taken, strict=True))
+        columns = tuple(c.holding(v) for c, v in zip(self.columns, taken, strict=True))
         return replace(self, columns=columns, n_rows=len(rows), array=array)
 
     def with_columns(self, columns: Iterable[Column]) -> Self:

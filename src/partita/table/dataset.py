@@ -32,6 +32,8 @@ class Dataset(Table):
     weights: np.ndarray | None = None
     #: The encoder to use, or the dataset whose encoder it is. None fits one to these rows.
     encoded_as: "Dataset | Encoder | None" = None
+    #: If these rows were resampled, the dataset that they are from, whose coding of cells holds.
+    origin: "Dataset | None" = None
     #: Whether ``array`` is the matrix, as it stands.
     bare: bool = False
 
@@ -59,7 +61,7 @@ class Dataset(Table):
         return replace(super().take(rows), weights=weights, encoded_as=self)
 
     def with_columns(self, columns: Iterable[Column]) -> Self:
-        return replace(super().with_columns(columns), encoded_as=None, bare=False)
+        return replace(super().with_columns(columns), encoded_as=None, origin=None, bare=False)
 
     @cached_property
     def encoder(self) -> Encoder:

@@ -37,7 +37,7 @@ class Layout:
 
     @classmethod
     def of(cls, table: Table) -> "Layout":
-        columns = tuple(replace(c, values=c.values[:0].copy()) for c in table.columns)
+        columns = tuple(c.holding(c.values[:0].copy()) for c in table.columns)
         return cls(columns, table.na, table.semicolons)
 
     @classmethod

@@ -4,6 +4,7 @@ import math
 from dataclasses import asdict, dataclass, replace
 from statistics import NormalDist
 from typing import Annotated, Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from msgspec import Meta
@@ -24,6 +25,9 @@ _STRATA, _STRATA_SPAN, _MOST_STRATIFIED = 7, 3.8, 12
 _GAP_WIDTH = 9  # of a plain gap, in standard deviations of the floor
 _COPY = 0.997  # the least rank correlation
 _SHARPER = 0.02  # in nats a row
+
+#: By table, and by the most levels of a category. Nesting and stability ask again after a fit.
+_FITTED: "WeakKeyDictionary[Dataset, dict[int, Columns]]" = WeakKeyDictionary()
 
 #: Rows as shaped numbers, NaN where missing, and each category's value, -1 where missing.
 Encoded = tuple[np.ndarray, np.ndarray]
@@ -90,14 +94,18 @@ class Columns:
     @classmethod
     def fit(cls, table: Dataset, k: int, n_threads: int | None) -> "Columns":
         """``k`` is the most clusters expected. A column with one value is left out."""
+        table = table if table.origin is None else table.origin
+        known, most = _FITTED.setdefault(table, {}), max(_MAX_LEVELS, 2 * k)
+        if most in known:
+            return known[most]
         # A number is regressed on those before it, so the heaviest and most complete come first.
         used = sorted(table.used, key=lambda c: (-c.weight, np.count_nonzero(c.missing)))
-        most = max(_MAX_LEVELS, 2 * k)
         parts = map_parts(lambda column: _fit_column(column, most), used, len(table), n_threads)
-        return cls(
+        known[most] = cls(
             _without_copies([part for part in parts if isinstance(part, Number)], table),
             [part for part in parts if isinstance(part, Category) and part.size > 1],
         )
+        return known[most]
 
     def stratified(self, encoded: Encoded) -> "Columns":
         """With the strata that tell about each category, as far as these rows show."""
@@ -117,7 +125,8 @@ class Columns:
             for given, (cells, floor) in enumerate(zip(covariates, floors, strict=True))
         ]
         cells = zip(self.categories, values.T, strict=True)
-        return replace(result, categories=[_stratified(*pair, options) for pair in cells])
+        every = np.stack([option.strata for option in options])
+        return replace(result, categories=[_stratified(*pair, options, every) for pair in cells])
 
     @property
     def names(self) -> list[str]:
@@ -128,12 +137,12 @@ class Columns:
         return sum(part.size * part.slots for part in self.categories)
 
     def encode(self, table: Table, rows: slice = slice(None)) -> Encoded:
-        by_name, n = {column.name: column for column in table.columns}, len(range(len(table))[rows])
+        n = len(range(len(table))[rows])
         numbers = np.empty((n, len(self.numbers)), np.float32)
         values = np.empty((len(self.categories), n), np.int32).T
         parts: list[Number | Category] = [*self.numbers, *self.categories]
         for out, part in zip([*numbers.T, *values.T], parts, strict=True):
-            part.encode(by_name[part.name], rows, out)
+            part.encode(table.column(part.name), rows, out)
         return numbers, values
 
     def trait(self, numbers: np.ndarray) -> np.ndarray:
@@ -216,7 +225,7 @@ def _fit_column(column: Column, most: int) -> Number | Category:
     if len(counts) <= 2:
         cut = float(ordered[0] / 2 + ordered[-1] / 2) if len(ordered) else 0.0
         return Category(name, weight, [0, len(counts) - 1, -1], cut)
-    shape = robust_scaling(ordered)
+    shape = robust_scaling(column, ordered)
     # Far out, the widest component always wins, so a new cell counts as the nearest fitted one.
     low, high = max(shape.low, float(ordered[0])), min(shape.high, float(ordered[-1]))
     if not math.isfinite((high - low) * shape.stretch):
@@ -251,8 +260,8 @@ def _without_copies(numbers: list[Number], data: Dataset) -> list[Number]:
     """Less each that puts the rows in the order of an earlier one, as the same in another unit."""
     if not 1 < len(numbers) <= MAX_CORRELATED or len(data) < 20:
         return numbers
-    rows, by_name = data.sample(1000), {column.name: column for column in data.columns}
-    cells = np.array([_numbers(by_name[n.name].values[rows], n.size) for n in numbers], float)
+    rows = data.sample(1000)
+    cells = np.array([_numbers(data.column(n.name).values[rows], n.size) for n in numbers], float)
     ranks = [(s := np.sort(x)).searchsorted(x) + s.searchsorted(x, "right") for x in cells]
     present = ~np.isnan(cells)
     ranks = np.array(ranks) / present.sum(axis=1, keepdims=True).clip(1)
@@ -302,16 +311,22 @@ class _Covariate:
         gaussian = math.log((x.var() + floor) / ((x - means[values]).var() + floor)) / 2
         cuts = np.unique(np.sort(x)[even_steps(n, math.isqrt(n) // 2 + 2)])
         by_chance = len(cuts) * (len(means) - 1) / (4 * n) + 0.6 / math.sqrt(n)
-        return _information(cuts.searchsorted(x), values) - by_chance > gaussian + _SHARPER
+        (told,) = _information(cuts.searchsorted(x)[None], values)
+        return told - by_chance > gaussian + _SHARPER
 
 
-def _stratified(category: Category, values: np.ndarray, options: list[_Covariate]) -> Category:
-    """By the trait, which is the first option, or by a number that tells half of all there is."""
+def _stratified(
+    category: Category, values: np.ndarray, options: list[_Covariate], strata: np.ndarray
+) -> Category:
+    """By the trait, which is the first option, or by a number that tells half of all there is.
+
+    ``strata`` has a line for each option.
+    """
     size, present = category.size, values >= 0
     if size > _MOST_STRATIFIED or not present.any():
         return category
     cells = values[present]
-    told = np.array([_information(option.strata[present], cells) for option in options])
+    told = _information(strata if present.all() else strata[:, present], cells)
     best = int(told.argmax()) if (close := told.max() > entropy(cells) / 2) else 0
     option = options[best]
     bic = (option.count - 1) * (size - 1) / 2 * math.log(len(values))
@@ -320,10 +335,17 @@ def _stratified(category: Category, values: np.ndarray, options: list[_Covariate
     return replace(category, strata=option.count, given=option.given, density=option.density)
 
 
-def _information(a: np.ndarray, b: np.ndarray) -> float:
-    return float(entropy(a) + entropy(b) - entropy(a * (b.max() + 1) + b))
+def _information(lines: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """The mutual information between each line of codes and these."""
+    shape = len(lines), int(lines.max()) + 1, int(codes.max()) + 1
+    cells = (np.arange(shape[0])[:, None] * shape[1] + lines) * shape[2] + codes
+    joint = np.bincount(cells.ravel(), minlength=math.prod(shape)).reshape(shape) / len(codes)
+    return _entropy(joint.sum(axis=2)) + entropy(codes) - _entropy(joint.reshape(shape[0], -1))
 
 
 def entropy(codes: np.ndarray) -> np.float64:
-    shares = np.bincount(codes) / len(codes)
-    return -np.sum(shares * np.log(shares + (shares == 0)))
+    return _entropy(np.bincount(codes) / len(codes))
+
+
+def _entropy(shares: np.ndarray) -> Any:
+    return -np.sum(shares * np.log(shares + (shares == 0)), axis=-1)

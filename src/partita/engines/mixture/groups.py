@@ -25,6 +25,7 @@ MAX_SEARCHED = 40  # more clusters than this start from k-means alone
 _ROWS, _CELLS, _FEWEST_ROWS, _ROWS_A_CLUSTER = 4000, 500_000, 400, 25
 _FAR, _FAR_GAP, _FAR_ROWS = 4.0, 1.5, 12  # in standard deviations; and the rows that a group keeps
 _FAR_CLUSTER = 8.0  # standard deviations within clusters
+FAR_SHARE = 0.1  # of the rows, which a far cluster stays under
 _FEWEST_COPIED = 30  # distinct rows, for repeats to be taken for copies
 _LEAST_SHARE, _MOST_SHARE = 0.04, 0.7  # of the rows, in one segment of a cloud
 # Two groups that have under the first share of the information in 8 are divided until the second.
@@ -261,7 +262,9 @@ class _Levels:
         """The number of small clusters that lie far from all other rows."""
         parts, labels = fit.components, fit.labels
         gaps = (parts.means - parts.means[:, [fit.sizes.argmax()]]) ** 2 / parts.spreads[:, None]
-        far = (gaps.max(axis=0, initial=0) > _FAR_CLUSTER**2) & (fit.sizes < 0.1 * len(labels))
+        far = (gaps.max(axis=0, initial=0) > _FAR_CLUSTER**2) & (
+            fit.sizes < FAR_SHARE * len(labels)
+        )
         rest = ~far[labels]
         return sum(self.valleys.between(labels == c, rest).depth < 0.1 for c in np.flatnonzero(far))
 

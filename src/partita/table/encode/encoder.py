@@ -130,7 +130,7 @@ class Encoder:
                 return _fit_vector(column, scale, is_alone=len(used) == 1)
             if column.kind == "category":
                 return _fit_category(column, scale)
-            return NumberCoding(column.name, fit_scaling(column.values, scale, column.weight))
+            return NumberCoding(column.name, fit_scaling(column, scale))
 
         matrix = table.as_array(used) if scale == "none" else None
         if matrix is not None:
@@ -210,8 +210,7 @@ class Encoder:
         )
 
     def _matching(self, table: Table) -> list[Column]:
-        by_name = {column.name: column for column in table.columns}
-        columns = [by_name.get(part.name) or table.column(part.name) for part in self.parts]
+        columns = [table.column(part.name) for part in self.parts]
         for part, column in zip(self.parts, columns, strict=True):
             if column.kind not in _KINDS[type(part)]:
                 raise InputError(f"column {part.name!r} is not of the kind that was fitted")

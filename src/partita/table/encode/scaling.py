@@ -7,12 +7,14 @@ few most extreme cells. None of these reverses the order of two values.
 import math
 from statistics import NormalDist
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from partita.checks import parsed
 from partita.errors import InputError
 from partita.kernels import even_steps
+from partita.table.columns import Column
 from partita.table.outliers import FEWEST_TO_JUDGE, sorted_cells, without_outliers
 
 SCALES = ("robust", "standard", "none")
@@ -24,6 +26,7 @@ _NEAREST_CLIP, _FARTHEST_CLIP = 3.0, 30.0
 _QUANTILES, _MOMENT_CELLS = 48, 8192
 _LOG_MUST_GAIN = 0.02
 _LARGEST = float(np.finfo(np.float64).max)
+_ROBUST: "WeakKeyDictionary[Column, Scaling]" = WeakKeyDictionary()
 
 
 class Scaling(NamedTuple):
@@ -71,9 +74,9 @@ class Scaling(NamedTuple):
         return scaling
 
 
-def fit_scaling(values: np.ndarray, scale: str, weight: float = 1.0) -> Scaling:
+def fit_scaling(column: Column, scale: str) -> Scaling:
     """A weight counts the column that many times in a squared distance."""
-    ordered = sorted_cells(values)
+    ordered, weight = sorted_cells(column.values), column.weight
     if not len(ordered):
         return Scaling.unchanged(0.0, weight if scale == "none" else 0.0)
     median = float(ordered[(len(ordered) - 1) // 2] / 2 + ordered[len(ordered) // 2] / 2)
@@ -82,11 +85,21 @@ def fit_scaling(values: np.ndarray, scale: str, weight: float = 1.0) -> Scaling:
     if scale == "standard":
         mean, deviation = _moments(ordered)
         return Scaling(-_LARGEST, _LARGEST, mean, _stretch(deviation, weight), median)
-    return robust_scaling(ordered, weight)._replace(fill=median)
+    robust = robust_scaling(column, ordered)
+    return robust._replace(fill=median, stretch=robust.stretch * weight**0.5)
 
 
-def robust_scaling(ordered: np.ndarray, weight: float = 1.0) -> Scaling:
-    """For cells in order. A missing cell stays missing."""
+def robust_scaling(column: Column, ordered: np.ndarray) -> Scaling:
+    """From the column's cells in order. A missing cell stays missing.
+
+    The mixture and the encoder both ask, and on a wide table it is much of their time.
+    """
+    if (known := _ROBUST.get(column)) is None:
+        known = _ROBUST[column] = _robust_scaling(ordered)
+    return known
+
+
+def _robust_scaling(ordered: np.ndarray) -> Scaling:
     lone = LONE_CELLS * (len(ordered) >= FEWEST_TO_JUDGE)
     some = ordered[even_steps(len(ordered), _MOMENT_CELLS)]
     if some[0] == some[-1]:
@@ -102,7 +115,7 @@ def robust_scaling(ordered: np.ndarray, weight: float = 1.0) -> Scaling:
         if origin > -_LARGEST:
             bound = max(origin + math.exp(min(bound, 709)), math.nextafter(origin, math.inf))
         bounds.append(min(max(bound, -_LARGEST), _LARGEST))
-    return Scaling(bounds[0], bounds[1], mean, _stretch(deviation, weight), math.nan, origin=origin)
+    return Scaling(bounds[0], bounds[1], mean, _stretch(deviation, 1), math.nan, origin=origin)
 
 
 def _stretch(deviation: float, weight: float) -> float:
