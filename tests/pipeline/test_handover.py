@@ -190,3 +190,11 @@ def test_slices_of_uniform_noise_are_never_called_real(algorithm, k):
         assert not re.search(r"\b(stable|fair|distinct|well separated)\b", view)
     X[:750] += 3
     assert "a slice" not in str(partita.cluster(X, algorithm, k))
+
+
+def test_rings_are_not_slices():
+    angles, radii = np.arange(600) * 2.4, np.where(np.arange(600) % 2, 1, 0.4)
+    X = radii[:, None] * np.column_stack([np.cos(angles), np.sin(angles)])
+    result = partita.cluster(X, "consensus", 2)
+    assert len(set(result.labels[::2])) == 1
+    assert result.slices == [False, False]

@@ -144,7 +144,7 @@ def test_every_method_on_numbers_takes_it_and_saves(cli, algorithm):
     path = saved(documents())
     found = cli("cluster", path, "-a", algorithm, "-k", "4", "--model", "m.json", "--json").json
     assert adjusted_rand(TRUTH, found["labels"]) == 1
-    assert partita.load("m.json").predict({"emb": X}).tolist() == found["labels"]
+    assert partita.load("m.json").predict(X).tolist() == found["labels"]
 
 
 def test_methods_on_columns_say_that_they_take_no_vector():
@@ -197,6 +197,18 @@ def test_ragged_and_constant_lists_are_left_out_with_the_reason():
     assert [column.name for column in result.table.used] == ["topic", "price"]
     result.save("m.json")
     assert np.array_equal(partita.load("m.json").predict(documents(ragged)), result.labels)
+
+
+@pytest.mark.parametrize(
+    ("cells", "reason"),
+    [
+        (X[:, :1], "lists of only one number"),
+        ([*X[:99], *[None] * 501], "a vector that most rows lack"),
+    ],
+)
+def test_a_scant_list_does_not_displace_the_other_columns(cells, reason):
+    assert partita.cluster(documents(cells), k=2).table.column("emb").left_out == reason
+    assert partita.cluster(documents(cells), k=2, columns=["emb"]).algorithm == "kmeans"
 
 
 def test_two_vectors_count_alike_whatever_their_units():

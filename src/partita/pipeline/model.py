@@ -82,7 +82,7 @@ class Model:
 
     def predict_proba(self, table: Any, **options: Any) -> np.ndarray:
         """Rows x clusters: the chance that each row belongs to each, if the algorithm says."""
-        blocks = self._blocks(open_source(table, **options), Drift(self.layout))
+        blocks = self._blocks(self._source(table, options), Drift(self.layout))
         return np.concatenate([self.probabilities(block) for block in blocks])
 
     def probabilities(self, data: Dataset) -> np.ndarray:
@@ -100,7 +100,7 @@ class Model:
 
     def label(self, table: Any, confidence: bool = False, **options: Any) -> "Prediction":
         """``predict``, with each cluster's share then and now, and if asked the confidence."""
-        source = open_source(table, **options)
+        source = self._source(table, options)
         if (codebook := self.predictor.codebook) and codebook.offsets is None:
             warn(f"this model of {self.algorithm!r} labels each row by the nearest cluster mean")
         parts, chances, weights = list[np.ndarray](), [], []
@@ -127,6 +127,13 @@ class Model:
         from partita.pipeline.deployment import sql_of
 
         return sql_of(self, dialect)
+
+    def _source(self, table: Any, options: dict[str, Any]) -> Source:
+        """To a model of one vector, a matrix is that column."""
+        first, *others = self.layout.used
+        is_matrix = isinstance(table, np.ndarray) and table.ndim == 2
+        is_column = is_matrix and first.kind == "vector" and not others
+        return open_source({first.name: table} if is_column else table, **options)
 
     def _blank(self, data: Dataset) -> np.ndarray | None:
         return None if self.labels_blank_rows else data.blank_rows(self.layout.used)

@@ -38,7 +38,6 @@ if TYPE_CHECKING:
     from partita.profile.columns import Center
 
 MAX_LEVEL, _MOST_NESTED = 256, 30
-_FEWEST_JUDGED = 100  # of fewer rows, even plain groups may not beat noise
 
 
 @dataclass(frozen=True)
@@ -261,18 +260,13 @@ class Result:
     def is_one_cloud(self) -> bool:
         """Whether the clusters only divide rows that have no groups, whoever chose k."""
         from partita.engines.mixture.groups import APART
-        from partita.engines.structure import has_structure
+        from partita.pipeline.cloud import divide_one_cloud
 
         if (choice := (self._root or self).k_choice) is not None:
             return not choice.structured
         if self.estimator is None or not self.described or self.verdict == APART:
             return False
-        if not 1 < self.k <= _MOST_NESTED:
-            return False
-        X = self.data.scored[1][self.codes[self.data.scored[0]] >= 0]
-        # Groups may show only at another k than the one that was asked for.
-        ks = sorted({self.k, 2, 10})
-        return len(X) >= _FEWEST_JUDGED and not any(has_structure(X, k, 0) for k in ks)
+        return divide_one_cloud(self.data, self.codes, self.k)
 
     @cached_property
     def slices(self) -> list[bool]:

@@ -34,7 +34,9 @@ def kmeans_for(auto: Recipe, data: Dataset) -> Recipe:
 
 def widened(kmeans: Recipe, choice: KChoice | None) -> Recipe | None:
     """With more clusters to choose among, if the choice lay at the end of those that were tried."""
-    is_at_end = choice is not None and choice.k >= 0.9 * kmeans.parameters["max_clusters"]
+    if choice is None or not choice.structured:
+        return None
+    is_at_end = choice.k >= 0.9 * kmeans.parameters["max_clusters"]
     return kmeans.having(max_clusters=_WIDER) if is_at_end else None
 
 

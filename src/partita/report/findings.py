@@ -131,14 +131,16 @@ def quality(result: Result) -> list[Finding]:
 
 
 def verdict(result: Result) -> list[Finding]:
-    """The algorithm's own, or that the rows are one cloud, or else by the silhouette."""
+    """The algorithm's own, or else that of the search for k, or else by the silhouette."""
     if result.verdict:
         return [("Verdict", result.verdict)]
-    if result.is_one_cloud:
+    if result.k_choice and not result.k_choice.structured:
         return [("Verdict", "Found no real structure: these clusters divide one cloud of rows.")]
     if not (silhouette := result.scores.get("silhouette", -3)) >= -1:
         return []
     words = next(words for lowest, words in _SEPARATION if silhouette >= lowest)
+    if result.is_one_cloud:
+        words = "The clusters stand no further apart than slices of one cloud would"
     scored = len(result.data.scored[0])
     sample = f", on a sample of {scored:,} rows" if scored < len(result.labels) else ""
     return [("Verdict", f"{words} (silhouette {silhouette:.2f}{sample}).")]

@@ -114,7 +114,11 @@ class Roles:
 
 
 def _unasked(column: Column, table: Table) -> str | None:
-    """Why a column describes the file's making and not its rows, if it does."""
+    """Why a column is left out unless it is named: mostly, that it tells of the file's making."""
+    if column.kind == "vector" and table.describing:  # whose place it would take
+        if column.width == 1:
+            return "lists of only one number"
+        return "a vector that most rows lack" if column.missing.mean() > 0.5 else None
     if column.kind != "number" or table.array is not None:
         return None
     if re.fullmatch(rf"{CONFIDENCE}(_\d+)?", column.name):
