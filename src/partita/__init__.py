@@ -6,7 +6,7 @@ Every public name is imported on first use, so ``import partita`` costs next to 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _EXPORTS = {
     "errors": ["InputError", "NotFittedError", "PartitaWarning", "PluginError"],
