@@ -98,7 +98,7 @@ def plot(results):
         axes.set(xscale="log", title=title, xlabel="seconds", ylabel="error above partita's, %")
         axes.grid(alpha=0.3)
     figure.legend(*grid.flat[0].get_legend_handles_labels(), loc="outside upper center", ncols=6)
-    figure.savefig(ROOT / "build" / "race.png", dpi=90)
+    figure.savefig(ROOT / "build" / "race.png", dpi=80)
 
 
 def race():
@@ -107,7 +107,9 @@ def race():
         if not results:
             heading("time, and error against partita's", ["rows", *CONTENDERS, "ratio"])
         title = "{}, {:,} x {}, k = {:,}".format(case[0], *vectors.load(*case[:2]).shape, case[2])
-        names = [name for name in CONTENDERS if name != "QGKMeans" or case[2] > 32]
+        # QGKMeans needs more than 32 centres; faiss's own k-means takes minutes past 256.
+        absent = {"QGKMeans": case[2] <= 32, "faiss": case[2] > 256}
+        names = [name for name in CONTENDERS if not absent.get(name)]
         found = results[title] = {n: r for n in names if (r := isolated(contender, n, *case))}
         ours = found["partita"]
         excess = {name: each["error"] / ours["error"] - 1 for name, each in found.items()}
