@@ -205,3 +205,17 @@ def test_cluster2_ignores_the_order_of_rows():
     table = pd.DataFrame(np.random.default_rng(0).choice(list("abc"), (80, 5)))
     labels = partita.cluster(table, "cluster2", 5).labels
     assert np.array_equal(partita.cluster(table[::-1], "cluster2", 5).labels[::-1], labels)
+
+
+@pytest.mark.parametrize(("n", "d"), [(300, 10), (1000, 3), (1000, 20), (5000, 5)])
+def test_the_chance_dips_of_uniform_noise_are_no_valleys(n, d):
+    X = np.random.default_rng(n + d).uniform(size=(n, d))
+    assert not partita.Mixture().fit(X).k_choice_.structured
+
+
+def test_groups_are_found_although_each_column_is_uniform():
+    rng = np.random.default_rng(0)
+    truth = np.arange(600) % 2
+    model = partita.Mixture().fit((truth[:, None] + rng.uniform(size=(600, 6))) / 2)
+    assert model.k_choice_.structured
+    assert partita.metrics.adjusted_rand(truth, model.labels_) == 1

@@ -138,7 +138,7 @@ class Groups:
             levels.search(top := min(ks[-1], MAX_SEARCHED) + beyond, top)
         for k in ks:
             fit = levels.fits.get(k)
-            if fit and levels.valleys.are_apart(fit.labels):
+            if fit and levels.are_apart(fit):
                 yield cls(sample, fit, APART, levels.searched)
             elif fit and (fit.sizes.max() <= 0.8 * sample.rows.n or levels.has_a_valley(fit)):
                 yield cls(sample, fit, OVERLAP, levels.searched)
@@ -155,7 +155,7 @@ class Groups:
         levels = _Levels(sample, seed, pool)
         levels.search(min(most, 4), most + 2)
         fits = {k: fit for k, fit in levels.fits.items() if 1 < k <= min(most, levels.peak)}
-        apart = {k: fit for k, fit in fits.items() if levels.valleys.are_apart(fit.labels)}
+        apart = {k: fit for k, fit in fits.items() if levels.are_apart(fit)}
         real = {k: fit for k, fit in apart.items() if k == levels.peak or k > 1 + levels.far(fit)}
         groups = levels.real(real, fits) if real else levels.cloud(most)
         # A level is a candidate if its clusters are apart, and none finer than the one chosen is.
@@ -233,6 +233,14 @@ class _Levels:
         with events.muted():
             labels = nearest(X, search.best(search.distinct(X), k), self.pool)
         return Fit.of_labels(self.sample.rows, np.unique(labels, return_inverse=True)[1])
+
+    def are_apart(self, fit: Fit) -> bool:
+        """Whether valleys part the clusters that uniform noise would not show too."""
+        if not self.valleys.are_apart(fit.labels):
+            return False
+        parts = fit.components
+        telling = self.sample.encoded[0][:, np.ptp(parts.means, axis=1) > 0]
+        return bool(parts.log_chances.any()) or not self.valleys.may_be_uniform(fit.labels, telling)
 
     def has_a_valley(self, fit: Fit) -> bool:
         """Whether the largest cluster stands apart from the rest."""

@@ -23,6 +23,9 @@ _BANDWIDTH = 0.3  # of the kernel, in standard deviations within the two cluster
 _EACH_CATEGORY, _TOP_CATEGORY, _TIES = 0.2, 0.6, 1.5
 #: Clusters are apart if the density falls below this share of the lower peak, with this evidence.
 _DEPTH, _EVIDENCE, _LONE_EVIDENCE = 0.88, 0.3, 3.0
+# In 96 tables of uniform noise, valleys had evidence up to 13. Anderson and Darling's
+# statistic passes the second number in one uniform column of 10,000.
+_FLAT_EVIDENCE, _UNIFORM, _FEWEST_FLAT = 20.0, 8.0, 100
 _LONE = 0.8  # of the difference between two clusters
 
 
@@ -79,6 +82,16 @@ class Valleys:
         shares = np.bincount(sides, np.bincount(labels)) / len(labels)
         return bool((shares[np.bincount(sides) > 1] < _BULK).all())
 
+    def may_be_uniform(self, labels: np.ndarray, numbers: np.ndarray) -> bool:
+        """Whether the ``numbers`` that part the clusters are all flat, and no valley is deep.
+
+        Gaussian components fit a flat column better in pieces, and it has dips by chance.
+        """
+        if not numbers.size or not all(map(_is_flat, numbers[self.independent].T)):
+            return False
+        valleys = (self.between(labels == a, labels == b) for a, b in self.neighbours(labels))
+        return all(valley.evidence < _FLAT_EVIDENCE for valley in valleys)
+
     def between(self, first: np.ndarray, second: np.ndarray) -> Valley:
         key = np.packbits([first, second]).tobytes()
         if key not in self._known:
@@ -127,6 +140,16 @@ class Valleys:
             parts = np.add.reduceat(X[:, d:] * slopes[d:], starts, axis=1).var(axis=0)
             blur += _EACH_CATEGORY * parts.sum() + (_TOP_CATEGORY - _EACH_CATEGORY) * parts.max()
         return scores, first, float(blur)
+
+
+def _is_flat(cells: np.ndarray) -> bool:
+    """By the Anderson-Darling test against the uniform distribution between the extremes."""
+    ordered = np.sort(cells[~np.isnan(cells)]).astype(float)
+    if (n := len(ordered) - 2) < _FEWEST_FLAT or ordered[0] == ordered[-1]:
+        return False
+    places = ((ordered[1:-1] - ordered[0]) / (ordered[-1] - ordered[0])).clip(0.1 / n, 1 - 0.1 / n)
+    terms = (2 * np.arange(n) + 1) * (np.log(places) + np.log1p(-places[::-1]))
+    return bool(-n - terms.mean() < _UNIFORM)
 
 
 def _valley(scores: np.ndarray, first: np.ndarray, blur: float) -> Valley:
