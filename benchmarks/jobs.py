@@ -118,7 +118,11 @@ def run():
         for n, k in (20_000, 20), (1_000_000, 256):
             for kind in "blobs", "uniform":
                 ours = isolated(within_limits, "partita", kind, n, k, 0.1)
-                theirs = isolated(within_limits, "peer", kind, n, k, 0.1) if (k, kind) == (20, "uniform") else None
+                theirs = (
+                    isolated(within_limits, "peer", kind, n, k, 0.1)
+                    if (k, kind) == (20, "uniform")
+                    else None
+                )
                 row(f"{kind}, {n:,} x 16, k = {k}", duration(ours["seconds"]), beside(ours, theirs))
     if wanted("compact"):
         heading("tokens, k = 256", ["type", "time", "peak memory over the input's"])

@@ -6,7 +6,7 @@ from typing import Any
 
 def column_names(data: Any) -> list[Any] | None:
     """The names in a pandas, polars or Arrow frame, or in a dict of columns; else None."""
-    if isinstance(data, Mapping):
+    if isinstance(data, Mapping) and not hasattr(data, "tocsr"):  # SciPy's dok_array is one
         return list(data)
     if hasattr(data, "num_columns"):
         return list(data.schema.names)

@@ -67,6 +67,7 @@ def test_saved_models_keep_their_labels(path):
         (lambda text: text.replace('"k": 3', '"k": NaN'), "damaged"),
         (lambda text: text.replace('"kmeans"', '"os:system"'), "needs the algorithm"),
         (lambda text: text.replace('"kmeans"', '"rules"'), "damaged"),
+        (lambda text: text.replace('"kmeans"', '"auto"'), "damaged"),
         (lambda text: text.replace('"name": "year"', '"name": "month"', 1), "damaged"),
         (lambda text: "[" * 100_000, "not a partita model"),
         (lambda text: "", "not a partita model"),

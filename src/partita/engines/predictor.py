@@ -95,7 +95,7 @@ class Predictor:
         parameters = parsed("its parameters", value.get("parameters"), dict[str, Any])
         recipe = Recipe(registry.entry(given or name), parameters | {"n_threads": n_threads})
         if not isinstance(estimator := recipe.build(), Saves):
-            raise recipe.algorithm.fault("has no predict, get_state and set_state to load with")
+            raise InputError(f"it holds a state, but {name!r} has no set_state to load that with")
         with recipe.algorithm.blamed():
             estimator.set_state(parsed("its state", value["state"], dict[str, Any]))
         return cls(name, recipe, estimator)

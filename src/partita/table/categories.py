@@ -4,13 +4,13 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from partita.errors import InputError
 from partita.table.columns import Column
+from partita.table.parallel import lazy
 from partita.table.scales import is_no_answer
 
 _WHOLE = re.compile(r"(-?\d+)\.0*")
@@ -31,7 +31,7 @@ class Words:
     #: The spellings without surrounding spaces.
     texts: Any
 
-    @cached_property
+    @lazy
     def counts(self) -> np.ndarray:
         return np.bincount(self.codes + 1, minlength=len(self.texts) + 1)[1:]
 
@@ -43,7 +43,7 @@ class Words:
 def tidy(text: str) -> str:
     """The text without surrounding spaces, and 1.0 as 1: a gap makes pandas write flags so."""
     text = unicodedata.normalize("NFC", text.replace("\0", "").strip())
-    return whole[1] if (whole := _WHOLE.fullmatch(text)) else text
+    return whole[1] if "." in text and (whole := _WHOLE.fullmatch(text)) else text
 
 
 def fold(text: str) -> str:
@@ -66,7 +66,9 @@ def categorize(column: Column, words: Words, declared: Iterable[str] = ()) -> Co
     keys = [fold(spelling) for spelling in spellings]
     names = {fold(name): name for name in column.categories}
     new: dict[str, str] = {}
-    for _, name, key in sorted(zip(-words.counts, map(tidy, spellings), keys, strict=True)):
+    for _, name, key in sorted(
+        zip((-words.counts).tolist(), map(tidy, spellings), keys, strict=True)
+    ):
         if key not in names:
             new.setdefault(key, name)
     off_scale = {key for key in new if column.ordered and is_no_answer(key)}

@@ -93,3 +93,10 @@ def test_years_of_two_digits():
     assert years([f"13/03/{soon % 100}", "14/03/20"], "expiry") == [soon, 2020]
     running = range(soon - 100, soon - 60)
     assert years([f"13/03/{year % 100:02}" for year in running], "hired") == list(running)
+
+
+def test_spellings_are_merged_among_many_values():
+    names = [f"town {i}" for i in range(300)] + ["été", "1", "ａ"]
+    others = [name.upper() for name in names[:301]] + ["1.0", "A"]
+    assert as_table({"v": names + others}).columns[0].kind == "category"
+    assert as_table({"v": [*names, *others[:-1], "b"]}).columns[0].kind == "identifier"

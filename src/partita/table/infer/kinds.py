@@ -20,6 +20,7 @@ from partita.table.scales import MOST_STEPS, scale_order
 _FEW = 20
 _NO_ANSWER = [-9999, -999, -99, -98, -88, -77, -9, -8, -7, -2, -1, 8, 9, 77, 88, 97, 98, 99]
 _NO_ANSWER += [777, 888, 997, 998, 999, 9998, 9999]
+_ON_A_SCALE = frozenset([*range(11), *_NO_ANSWER])
 
 
 class Guess(NamedTuple):
@@ -82,11 +83,13 @@ def as_flags(cells: Cells) -> np.ndarray | None:
 
 def no_answer_codes(values: np.ndarray) -> tuple[float, ...]:
     """The customary codes for "no answer" that lie off a short scale, as 99 does off 1 to 5."""
+    if not _ON_A_SCALE.issuperset(values[:64][~np.isnan(values[:64])].tolist()):
+        return ()
     if len(np.unique(values[:256])) > _FEW:
         return ()
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
-    scale = distinct[~np.isin(distinct, _NO_ANSWER)]
-    if not len(scale) or not np.isin(scale, range(11)).all():
+    scale = [value for value in distinct.tolist() if value not in _NO_ANSWER]
+    if not scale or not _ON_A_SCALE.issuperset(scale):
         return ()
     low, high = scale[0], scale[-1]
     while high + 1 in distinct:
@@ -114,8 +117,11 @@ def _written_as_codes(cells: Cells, values: np.ndarray) -> bool:
         return bool(arrow.matches(cells.words.texts, r".*000").mean() < 0.3)
     if not cells.is_text:
         return False
-    padded = cells.text.filter(pc.starts_with(cells.text, "0"))
-    return bool(len(padded) and arrow.matches(padded, r"0\d\d+").any())
+    for starts, content in map(arrow.text_buffers, filter(len, arrow.chunks(cells.text))):
+        if (content[starts[:-1][starts[1:] - starts[:-1] > 2]] == ord("0")).any():
+            padded = cells.text.filter(pc.starts_with(cells.text, "0"))
+            return bool(arrow.matches(padded, r"0\d\d+").any())
+    return False
 
 
 def _mostly_round(values: np.ndarray) -> bool:
@@ -137,6 +143,18 @@ def is_record_key(cells: Cells, first: np.ndarray, others: list[np.ndarray]) -> 
         and whole.distinct > 0.8 * whole.present
         and not _mostly_round(first)
     )
+
+
+def _merged(texts: arrow.Array) -> np.ndarray:
+    """A code for each text, which the spellings of one category share."""
+    if len(texts) < 200:
+        codes: dict[str, int] = {}
+        return np.array([codes.setdefault(fold(t), len(codes)) for t in texts.to_pylist()], np.intp)
+    # To fold any other text is to lower it, which Arrow does for all at once.
+    odd = arrow.from_numpy(arrow.matches(texts, r"(?s)-?\d+\.0*|.*[^\x01-\x7f].*"))
+    folded = arrow.texts(list(map(fold, texts.filter(odd).to_pylist())))
+    keys = pc.replace_with_mask(pc.ascii_lower(texts), odd, folded)
+    return arrow.to_numpy(keys.dictionary_encode().indices)
 
 
 def has_strays(cells: Cells, strays: np.ndarray, name: str) -> bool:
@@ -173,9 +191,7 @@ def guess_words(cells: Cells, name: str) -> Guess:
     words = cells.words
     counts = words.counts
     if len(counts) <= 4 * MAX_CATEGORIES:  # beyond that, merging spellings changes nothing
-        keys: dict[str, int] = {}
-        merged = [keys.setdefault(fold(text), len(keys)) for text in words.texts.to_pylist()]
-        counts = np.bincount(np.array(merged, np.intp), counts)
+        counts = np.bincount(_merged(words.texts), counts)
     rows, present, distinct = _counted(cells, int(counts.sum()), len(counts))
     distinct = (
         distinct if len(counts) > MAX_CATEGORIES else len(counts)
@@ -192,7 +208,7 @@ def guess_words(cells: Cells, name: str) -> Guess:
         return Guess("category")
 
     is_id = is_named(name, "code")
-    spaces = float(arrow.to_numpy(pc.count_substring(words.texts, " ")).mean())
+    spaces = arrow.count(words.texts, " ").mean()
     one_offs = float((counts == 1).mean())
     too_many = (
         distinct > MAX_CATEGORIES
