@@ -87,6 +87,7 @@ def predicting(name, data, rows, k):
 
 def plot(results):
     from matplotlib.figure import Figure
+    from matplotlib.ticker import LogLocator
 
     figure = Figure(figsize=(10, 2.7 * -(-len(results) // 3)), layout="constrained")
     grid = figure.subplots(-(-len(results) // 3), 3, squeeze=False)
@@ -96,6 +97,8 @@ def plot(results):
             style = f"{'*o'[name != 'partita']}C{list(CONTENDERS).index(name)}"
             axes.plot(each["seconds"], excess, style, ms=14 if name == "partita" else 7, label=name)
         axes.set(xscale="log", title=title, xlabel="seconds", ylabel="error above partita's, %")
+        axes.xaxis.set(major_locator=LogLocator(subs=(1, 3)), major_formatter="{x:g}")
+        axes.minorticks_off()
         axes.grid(alpha=0.3)
     figure.legend(*grid.flat[0].get_legend_handles_labels(), loc="outside upper center", ncols=6)
     figure.savefig(ROOT / "build" / "race.png", dpi=80)
