@@ -35,6 +35,10 @@ class Evolution(CenterSearch):
     #: Filled by ``best``: the best fitness of each generation, the founders first.
     history: list[float] = field(default_factory=list)
 
+    @property
+    def allows_minibatches(self) -> bool:
+        return False
+
     def best(self, sample: Rows, k: int, start: np.ndarray | None = None) -> np.ndarray:
         self.check_size(k, sample.d)
         self.history.clear()

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from twins import assert_nearest, blobs
 
-from partita import InputError, KMeans, kernels, listening
+from partita import EvolutionarySOM, InputError, KMeans, kernels, listening
 from partita.metrics import adjusted_rand
 
 
@@ -101,6 +101,12 @@ def test_groups_too_tight_for_float32_are_still_split():
     X, truth = blobs(6000, 100, 6)
     X = X * 1e-9 + np.eye(100)[truth % 2]
     assert adjusted_rand(truth, KMeans(6).fit(X).labels_) == 1
+
+
+def test_flags_and_the_genetic_search_take_no_mini_batches():
+    X = embeddings()
+    assert "training" not in stages(lambda: KMeans(5).fit(X > 0.3))
+    assert len(EvolutionarySOM(3, max_epochs=2).fit(X).history_) > 1
 
 
 def test_a_tolerance_that_is_given_is_iterated_to():

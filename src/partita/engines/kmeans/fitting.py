@@ -130,7 +130,7 @@ def train(
 ) -> tuple[Trained, Sample] | None:
     """The best of ``n_init`` runs of mini-batches, unless the coreset search suits better."""
     blocks = coreset.blocks
-    if not (search.relocate and search.greedy and suits_minibatches(blocks.extent.n, blocks.d, k)):
+    if not (search.allows_minibatches and suits_minibatches(blocks.extent.n, blocks.d, k)):
         return None
     sample = coreset.draw(size)
     if not suits_minibatches(len(sample.weights) << 8 * (not sample.complete), blocks.d, k):

@@ -47,6 +47,8 @@ class Training:
     def __init__(self, sample: Sample, k: int, seed: int = 0) -> None:
         self.sample, self.k, source = sample, k, sample.source
         first = sample.rows(slice(512))
+        columns = np.sort(first.X[:, :: 1 + first.d // 64], axis=0)
+        self.discrete = np.median(np.count_nonzero(np.diff(columns, axis=0), axis=0)) < 8
         self.state = MiniBatch(first, k, min(CANDIDATES, k), source.spherical, source.pool)
         self.masses, self.squares, self.errors, self.costs, self.scatters, self.partners = (
             self.state.statistics
@@ -57,7 +59,13 @@ class Training:
         place(self.state, slice(2), 0.1 * start + 0.9 * self.state.origin)
 
     def can_start(self) -> bool:
-        """Whether float32 holds every square, and the weight is spread over enough rows."""
+        """Whether float32 holds every square, and the weight is spread over enough rows.
+
+        Columns of flags and categories have deep local optima, which cost mini-batches up to 6 %
+        where clusters are few.
+        """
+        if self.discrete and self.k <= 256:
+            return False
         weights = self.sample.weights
         if self.visits is not None:  # a few heavy rows do no harm: they become centres
             weights = np.sort(weights)[: -1 - self.k // 4]

@@ -45,6 +45,10 @@ class CenterSearch:
     relocate: bool = True
     spherical: bool = False
 
+    @property
+    def allows_minibatches(self) -> bool:
+        return self.relocate and self.greedy
+
     def best(self, sample: Rows, k: int, start: np.ndarray | None = None) -> np.ndarray:
         """The best of ``n_init`` searches; fewer than k centres if the rows are fewer."""
         if sample.n <= k:
