@@ -5,7 +5,7 @@ that lengthens as the fit goes on, and those that help least move to split the c
 most. `exchange` finishes with exact sums.
 
 The constants were chosen on token embeddings, sentence embeddings and image patches, with 36 to
-3,000 rows a cluster. Halving or doubling any one of them moves the error by under 0.3 %.
+3,000 rows a cluster.
 """
 
 from math import ceil, sqrt
