@@ -1,6 +1,6 @@
 """Where the rows are. The driver sees memory, a stream and Dask alike, as blocks to fold."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import reduce
 from typing import Any, TypeVar
 
@@ -36,7 +36,7 @@ class Local(Blocks):
     def each(self, function: BlockFunction[np.ndarray]) -> np.ndarray:
         """Join what ``function`` gives for the rows of each block."""
         parts = self.fold(lambda rows, pool: [function(rows, pool)], list.__iadd__)
-        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+        return joined(parts)
 
     def weights(self) -> np.ndarray:
         return self.each(weights_of)
@@ -108,6 +108,11 @@ class Converted(Local):
 
     def at(self, index: np.ndarray) -> tuple[Rows, np.ndarray | None]:
         return as_rows(self.X, self.spherical, None, self.pool, index), None
+
+
+def joined(parts: Sequence[np.ndarray]) -> np.ndarray:
+    """The blocks' results end to end, without a copy if there is one block."""
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
 def weights_of(rows: Rows, pool: BlockPool | None = None) -> np.ndarray:

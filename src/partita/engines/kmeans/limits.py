@@ -14,7 +14,7 @@ from partita.errors import InputError
 from partita.kernels import BlockPool, Rows, assign_within, ranked
 
 CANDIDATES = 3
-ROUNDS = 8  # at most, of choosing candidates and solving, in the first step and in the last
+ROUNDS = 8  # at most, of choosing candidates and solving, in the first step
 
 
 class Limits(NamedTuple):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from partita.engines.kmeans.blocks import InMemory, Stream
+from partita.engines.kmeans.blocks import InMemory, Stream, weights_of
 from partita.engines.kmeans.coreset import Coreset, coreset_size
 from partita.engines.kmeans.driver import farthest
 from partita.engines.kmeans.fitting import (
@@ -35,7 +35,7 @@ def with_batch(
     rows, pool = batch.rows, batch.pool
     if not len(past.centers):
         return fit_by_search(batch, min(k, rows.n), search, tol, 0)
-    weights = np.ones(rows.n) if rows.weights is None else rows.weights
+    weights = weights_of(rows)
     if past.reach < np.inf:
         errors = measured(rows, past.centers, pool)[1]
         weights = weights * (errors <= reach_of(errors, weights, trim))

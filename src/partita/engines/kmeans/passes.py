@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from partita.engines.kmeans.blocks import BlockFunction, Blocks, InMemory, Local
+from partita.engines.kmeans.blocks import BlockFunction, Blocks, InMemory, Local, joined
 from partita.kernels import Assignment, BlockPool, Extent, Rows, Sums, measured
 
 Measure = BlockFunction[tuple[np.ndarray, np.ndarray]]  # a block's labels and squared errors
@@ -66,7 +66,7 @@ class Resummed(Assignment):
         if isinstance(self.blocks, Local):
             sums.clear()
             tally = self.blocks.fold(partial(_tally, self.centers, self.reach, sums), Tally.merged)
-            self.labels, self.errors = map(_joined, zip(*tally.kept, strict=True))
+            self.labels, self.errors = map(joined, zip(*tally.kept, strict=True))
         else:
             tally_apart = partial(
                 _tally_apart, self.centers, self.reach, self.blocks.extent, sums.d
@@ -108,10 +108,6 @@ class Resummed(Assignment):
         errors, weights = np.concatenate(self.blocks.fold(listed, list.__add__), axis=1)
         share = (allowed / (1 + 1e-12) - beyond[above]) / weights.sum()
         return reach_of(errors, weights, min(max(share + 1e-10, 0), 1 - 1e-10))
-
-
-def _joined(parts: tuple[np.ndarray, ...]) -> np.ndarray:
-    return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
 def _measure(centers: np.ndarray, rows: Rows, pool: BlockPool) -> tuple[np.ndarray, np.ndarray]:
