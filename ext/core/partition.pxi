@@ -5,6 +5,8 @@ cdef class Assignment(Owner):
 
     cdef readonly Sums sums
     cdef public Py_ssize_t n_empty  # in the last move
+    reach = np.inf  # the squared distance past which a row is in no cluster
+    error = None  # of the last assignment, if it was added up on the way
 
     def __init__(self, Sums sums not None):
         self.sums = sums

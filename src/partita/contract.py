@@ -140,6 +140,12 @@ class TakesVectors(Protocol):
 
 
 @runtime_checkable
+class TakesCompact(Protocol):
+    #: If true of a class that takes the matrix, a vector of float16 or bytes is not widened for it.
+    takes_compact: bool
+
+
+@runtime_checkable
 class HasRules(Protocol):
     #: A ``partita.concepts.RuleSet`` whose rules are the clusters.
     rules_: Sequence[Any]

@@ -114,10 +114,10 @@ class Algorithm(Entry):
             raise self.fault(f"gave labels that are not whole numbers from -1 to {MAX_LABEL - 1:,}")
         return labels.astype(np.int32, copy=False)
 
-    def fit(self, estimator: Any, data: Any) -> "np.ndarray":
+    def fit(self, estimator: Any, data: Any, **given: Any) -> "np.ndarray":
         """Fit an estimator of this algorithm and return its labels, checked."""
         with self.blamed():
-            estimator.fit(data)
+            estimator.fit(data, **given)
         labels = estimator.labels_ if isinstance(estimator, Clusterer) else None
         return self.checked_labels(labels, len(data))
 

@@ -104,11 +104,7 @@ class EvolutionarySOM(MatrixEstimator):
     def sweep(self, X: np.ndarray, ks: range) -> Iterator[tuple[int, np.ndarray]]:
         """Labels for each k from the search's first founder, each grown from the last."""
         with BlockPool(self.n_threads) as pool:
-            search = self._evolution(pool)
-            for k, centers in search.sweep(
-                search.distinct(as_rows(X, self.compares_directions)), ks
-            ):
-                yield k, nearest(X, centers, pool)
+            yield from self._evolution(pool).trials(X, ks)
 
     def renumber(self, order: np.ndarray) -> None:
         self.cluster_centers_ = self.cluster_centers_[order]

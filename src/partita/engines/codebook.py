@@ -59,6 +59,11 @@ def renumbered(labels: np.ndarray, order: np.ndarray) -> np.ndarray:
     return numbers.take(labels)
 
 
+def fills(labels: np.ndarray, k: int) -> bool:
+    """Whether each of k clusters has a row."""
+    return bool(np.bincount(labels + 1, minlength=k + 1)[1:].all())
+
+
 def warn_if_fewer(found: int, asked: int, cause: str) -> None:
     if found < asked:
         warn(f"only {found} of the {asked} clusters asked for have rows: {cause}")

@@ -7,7 +7,7 @@ import numpy as np
 
 from partita import registry
 from partita.checks import parsed
-from partita.contract import Delegates, PredictsProbabilities, Saves
+from partita.contract import Delegates, PredictsProbabilities, Saves, TakesCompact
 from partita.engines.codebook import Codebook
 from partita.engines.recipe import Recipe
 from partita.errors import InputError
@@ -18,8 +18,10 @@ from partita.table import Dataset
 def input_for(algorithm: registry.Algorithm, data: Dataset) -> Any:
     if algorithm.takes != "matrix":
         return data
-    # k-means widens float16 and bytes a block at a time.
-    return data.compact if algorithm is registry.algorithms()["kmeans"] else data.matrix
+    loaded = algorithm.loaded
+    return (
+        data.compact if isinstance(loaded, TakesCompact) and loaded.takes_compact else data.matrix
+    )
 
 
 @dataclass(frozen=True)
@@ -35,12 +37,7 @@ class Predictor:
     def fit(cls, recipe: Recipe, data: Dataset, **given: Any) -> "tuple[Predictor, np.ndarray]":
         """The predictor, and the labels of the fitted rows. ``fit`` also gets ``given``."""
         algorithm, estimator = recipe.algorithm, recipe.build()
-        if given:
-            with algorithm.blamed():
-                estimator.fit(input_for(algorithm, data), **given)
-            labels = algorithm.checked_labels(estimator.labels_, len(data))
-        else:
-            labels = algorithm.fit(estimator, input_for(algorithm, data))
+        labels = algorithm.fit(estimator, input_for(algorithm, data), **given)
         if isinstance(estimator, Delegates):
             recipe = Recipe.of(estimator := estimator.chosen_)
         return cls(recipe.algorithm.name, recipe, estimator), labels

@@ -29,7 +29,15 @@ from partita.kernels._core import (
 from partita.kernels._flow import assign_within
 from partita.kernels._sparse import SparseClusters, SparseRows, move_centers
 from partita.kernels.dispatch import honour_environment, use_kernel
-from partita.kernels.matrix import LARGEST, Extent, as_matrix, as_rows, as_weights, is_sparse
+from partita.kernels.matrix import (
+    COMPACT,
+    LARGEST,
+    Extent,
+    as_matrix,
+    as_rows,
+    as_weights,
+    is_sparse,
+)
 from partita.kernels.passes import (
     distances,
     distances_from,

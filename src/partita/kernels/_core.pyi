@@ -1,5 +1,5 @@
 from collections.abc import Callable
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -45,6 +45,10 @@ class Sums:
 class Assignment:
     n_empty: int
     sums: Sums
+    reach: float
+    error: Any
+    labels: Any
+    tied: bool
     def __init__(self, sums: Sums) -> None: ...
     def assign(self, centers: np.ndarray) -> None: ...
     def masses(self) -> np.ndarray: ...
@@ -53,7 +57,6 @@ class Assignment:
 
 class Partition(Assignment):
     labels: np.ndarray
-    tied: bool
     def __init__(
         self,
         rows: Rows,

@@ -16,7 +16,8 @@ HEAVIEST = 1e15
 SMALL_CELLS = 1 << 17  # a sparse matrix of no more, zeros included, is treated as a dense one
 
 _FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
-_COMPACT = (np.dtype(np.float16), np.dtype(np.int8), np.dtype(np.uint8))
+#: The types narrower than float32 that are kept as they are, and widened a block at a time.
+COMPACT = (np.dtype(np.float16), np.dtype(np.int8), np.dtype(np.uint8))
 
 
 def as_matrix(X: Any, name: str = "X", compact: bool = False, sparse: bool = False) -> Any:
@@ -40,7 +41,7 @@ def as_matrix(X: Any, name: str = "X", compact: bool = False, sparse: bool = Fal
         except ValueError as error:
             raise InputError(f"{name} is not a matrix: {error}") from None
     _check_shape(X, name)
-    if X.dtype not in _FLOATS and not (compact and X.dtype in _COMPACT):
+    if X.dtype not in _FLOATS and not (compact and X.dtype in COMPACT):
         X = _as_floats(X, name)
     return X if X.flags.c_contiguous and X.flags.aligned else np.array(X, order="C")
 

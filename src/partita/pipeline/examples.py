@@ -8,6 +8,7 @@ from partita.kernels import group_means
 from partita.metrics import directions
 from partita.pipeline.input import Input
 from partita.table import Dataset
+from partita.table.columns import placed
 
 ALL_UP_TO, TYPICAL = 20, 5
 _ROWS, _ROWS_A_CLUSTER = 5_000, 200
@@ -42,17 +43,16 @@ def _candidates(
         rows = np.union1d(rows, np.flatnonzero(np.isin(labels, few))) if few else rows
         yield _described(table, rows[labels[rows] >= 0], 0)
         return
-    lacking, start = np.zeros(max(sizes) + 2, int), 0
+    lacking = np.zeros(max(sizes) + 2, int)
     lacking[list(sizes)] = np.minimum(list(sizes.values()), _ROWS_A_CLUSTER)
-    for block in data.blocks():
-        own = labels[start : start + len(block)]
+    for held, block in placed(data.blocks()):
+        own = labels[held]
         order = own.argsort(kind="stable")
         places = np.arange(len(own)) - own[order].searchsorted(own[order])
         rows = order[places < lacking[own[order]]]
         lacking -= np.bincount(own[rows], minlength=len(lacking))
         if len(rows):
-            yield _described(block, rows, start)
-        start += len(block)
+            yield _described(block, rows, held.start)
         if not lacking.any():
             return
 

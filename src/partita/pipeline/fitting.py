@@ -23,6 +23,7 @@ from partita.pipeline.sizes import checked_size, fit_at_least
 from partita.pipeline.stability import Refit
 from partita.pipeline.vectors import kmeans_for, takes_vectors, widened
 from partita.table import Dataset
+from partita.table.columns import placed
 from partita.table.outliers import Outliers
 
 
@@ -155,7 +156,7 @@ class Job:
         fitted = fit_at_least(method, data.table, least)
         if may_widen and (wider := widened(recipe, fitted.choice)):
             fitted = fit_at_least(method := Method(wider), data.table, least)
-        share = least and least / _total(data.table.weights, len(data.table))
+        share = least and least / data.table.total_weight
         refit = Refit.of(method, fitted, share)
         if data.streamed:
             result = self._streamed(data, fitted, refit)
@@ -172,12 +173,12 @@ class Job:
         """The least size in ``data.table``. A sample gets a margin of three standard errors."""
         if self.min_size is None:
             return None
-        total = _total(data.weights, data.n_rows)
+        total = data.n_rows if data.weights is None else float(data.weights.sum())
         least = self.min_size * total if self.min_size < 1 else self.min_size
         if not data.streamed:
             return least
         share = least / total + 3 * (least / total / len(data.table)) ** 0.5
-        return share * _total(data.table.weights, len(data.table))
+        return share * data.table.total_weight
 
     def _renumber(self, fitted: Fitted, sizes: Sizes, *labellings: np.ndarray) -> None:
         """By falling size, where the fit saw only some rows. The labels change in place."""
@@ -208,12 +209,10 @@ class Job:
         if not (predictor.codebook or isinstance(estimator, Predicts)):
             predictor = by_means(predictor, data.table, sample_labels)
             notes.append(f"{algorithm.name!r} cannot predict: rows went to the nearest mean.")
-        labels, start = np.empty(data.n_rows, np.int32), 0
-        watch = OutlierWatch(data.table)
-        for block in counted(data.blocks(), data.n_rows):
-            labels[start : start + len(block)] = without_blank(predictor.labels(block), block.blank)
-            watch.scan(block, start)
-            start += len(block)
+        labels, watch = np.empty(data.n_rows, np.int32), OutlierWatch(data.table)
+        for rows, block in placed(counted(data.blocks(), data.n_rows)):
+            labels[rows] = without_blank(predictor.labels(block), block.blank)
+            watch.scan(block, rows.start)
         sample = Dataset.encoded(data.table, data.table, data.n_threads)
         sample_labels = without_blank(predictor.labels(sample), data.table.blank)
         sizes = Sizes.of(labels, data.weights, None)
@@ -227,7 +226,3 @@ class Job:
         )
         result.all_outliers = Outliers(watch.found, watch.n_rows)
         return result
-
-
-def _total(weights: np.ndarray | None, n_rows: int) -> float:
-    return n_rows if weights is None else float(weights.sum())

@@ -15,7 +15,7 @@ from partita.checks import choice
 from partita.errors import InputError, warn
 from partita.metrics import directions
 from partita.table import SCALES, Column, Dataset, Layout, ReadOptions, Source, Table, open_source
-from partita.table.columns import SCALAR_KINDS
+from partita.table.columns import SCALAR_KINDS, placed
 from partita.table.roles import Roles, identifiers, row_weights, weights_in
 from partita.table.write.paths import check_outputs
 
@@ -119,10 +119,9 @@ class Input:
         """Of every row, where ``table`` may have only those of a sample."""
         if not (self.streamed and self.roles.weight):
             return self.table.weights
-        weights, start = np.empty(self.n_rows), 0
-        for block in self.blocks():
-            weights[start : start + len(block)] = weights_in(block, self.roles.weight, start)
-            start += len(block)
+        weights = np.empty(self.n_rows)
+        for rows, block in placed(self.blocks()):
+            weights[rows] = weights_in(block, self.roles.weight, rows.start)
         return weights
 
     @property

@@ -19,6 +19,7 @@ from partita.errors import InputError, PluginError, warn
 from partita.pipeline.names import renamed
 from partita.pipeline.shares import Share, Sizes, compared
 from partita.table import Dataset, Drift, Encoder, Layout, Source, Table, atomic_write, open_source
+from partita.table.columns import placed
 from partita.table.write.added import Added
 from partita.table.write.output import write_rows
 
@@ -230,11 +231,9 @@ def by_means(predictor: Predictor, table: Dataset, labels: np.ndarray) -> Predic
 
 def counted(blocks: Iterable[Dataset], total: int | None) -> Iterator[Dataset]:
     """The same blocks, with progress reported as they are labelled."""
-    done = 0
-    for block in blocks:
-        events.progress("labelling rows", done, total)
+    for rows, block in placed(blocks):
+        events.progress("labelling rows", rows.start, total)
         yield block
-        done += len(block)
 
 
 class _Saved(msgspec.Struct):

@@ -26,6 +26,7 @@ from partita.pipeline.shares import Sizes
 from partita.pipeline.stability import MOST_CLUSTERS, Refit, stability
 from partita.plain import plain_items, plain_score
 from partita.table import Dataset, OutlyingCell, outlying_cells
+from partita.table.columns import placed
 from partita.table.outliers import Outliers, find_outliers
 from partita.table.write.added import Added
 from partita.table.write.output import write_rows
@@ -232,9 +233,8 @@ class Result:
 
     def _blocks(self) -> Iterator[tuple[Dataset, np.ndarray]]:
         """Every row with its weight, and the position of its cluster."""
-        start, weights = 0, self.data.weights
-        for block in self.data.blocks():
-            rows = slice(start, start := start + len(block))
+        weights = self.data.weights
+        for rows, block in placed(self.data.blocks()):
             block = block if weights is None else replace(block, weights=weights[rows])
             yield block, self._positions(self.labels[rows])
 
@@ -355,9 +355,8 @@ class Result:
         if whole("k", k, 1, MAX_LEVEL) == self.k:
             return self
         level, threads = self._hierarchy.level(k), self.data.n_threads
-        labels, start = np.empty_like(self.labels), 0
-        for block in self.data.blocks():
-            rows = slice(start, start := start + len(block))
+        labels = np.empty_like(self.labels)
+        for rows, block in placed(self.data.blocks()):
             labels[rows] = level.labels(self.labels[rows], block, threads)
         order = by_size(sizes_of(labels, self.data.weights, len(level.numbers)))
         level, labels = (
@@ -427,11 +426,8 @@ class Result:
             isinstance(self.estimator, contract.PredictsProbabilities)
             and not self._predictor.codebook
         ):
-            parts, start = [], 0
-            for block in self.data.blocks():
-                labels = self.labels[start : (start := start + len(block))]
-                parts.append(self.model.confidence(block, labels))
-            values = np.concatenate(parts)
+            blocks = placed(self.data.blocks())
+            values = np.concatenate([self.model.confidence(b, self.labels[at]) for at, b in blocks])
         return values if values.shape == self.labels.shape and values.dtype.kind == "f" else None
 
     def _per_weighted_row(self, values: np.ndarray) -> np.ndarray:

@@ -31,7 +31,7 @@ def fit_at_least(method: Method, data: Dataset, least: float | None) -> Fitted:
     """
     if least is None:
         return method.fit(data)
-    total = len(data) if data.weights is None else float(data.weights.sum())
+    total = data.total_weight
     most, fewest = int(total / least + 1e-9), method.k if isinstance(method.k, int) else 2
     if fewest > most:
         raise InputError(
@@ -52,7 +52,7 @@ def fit_at_least(method: Method, data: Dataset, least: float | None) -> Fitted:
             enough = k - int(small.sum()) + int(sizes[small].sum() / least)
             method = method.at_most(max(min(k - 1, most, enough), 2))
         else:
-            return _enlarged(fitted, data, least, total)
+            return _enlarged(fitted, data, least)
 
 
 def _can_spare(data: Dataset, rows: np.ndarray, k: int) -> bool:
@@ -60,7 +60,7 @@ def _can_spare(data: Dataset, rows: np.ndarray, k: int) -> bool:
     return bool(is_minor and len(np.unique(data.hashes[~rows])) >= 3 * k)
 
 
-def _enlarged(fitted: Fitted, data: Dataset, least: float, total: float) -> Fitted:
+def _enlarged(fitted: Fitted, data: Dataset, least: float) -> Fitted:
     predictor, labels = fitted.predictor, fitted.labels
     estimator, k = predictor.estimator, len(np.unique(labels[labels >= 0]))
     by_cosine = isinstance(estimator, ComparesDirections) and estimator.compares_directions
@@ -72,10 +72,10 @@ def _enlarged(fitted: Fitted, data: Dataset, least: float, total: float) -> Fitt
     elif predictor.takes_matrix and not by_cosine and own.min() >= 0:
         predictor = replace(predictor, codebook=enlarged_means(rows, own, least))
     else:
-        raise _failure(predictor.name, k, least / total)
+        raise _failure(predictor.name, k, least / data.total_weight)
     labels = data.spread(predictor.labels(rows), -1)
     if too_small(sizes_of(labels, data.weights, k), least).any():
-        raise _failure(predictor.name, k, least / total)
+        raise _failure(predictor.name, k, least / data.total_weight)
     return Fitted(predictor, labels, fitted.choice)
 
 

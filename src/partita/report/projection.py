@@ -6,6 +6,7 @@ import numpy as np
 
 from partita.engines.axes import principal_axes
 from partita.kernels import even_steps, group_means
+from partita.metrics import directions
 from partita.pipeline import Result
 from partita.report.wording import abridged
 
@@ -45,8 +46,7 @@ def projection(result: Result) -> Projection:
 
     X, codes = table.drawn(rows).matrix.astype(np.float64), result.codes[rows]
     X /= np.abs(X).max() or 1
-    if result.data.by_cosine:
-        X /= np.linalg.norm(X, axis=1, keepdims=True).clip(1e-300)
+    X = directions(X) if result.data.by_cosine else X
     X -= X.mean(axis=0)
     X /= np.where(deviations := X.std(axis=0), deviations, 1)
     points = discriminants(X, codes)

@@ -1,11 +1,11 @@
 """A table as typed columns: what every reader produces and every method on tables takes."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeVar
 
 import numpy as np
 
@@ -14,13 +14,12 @@ from partita.errors import InputError, unknown
 Kind = Literal["number", "category", "date", "vector", "identifier", "text", "constant"]
 #: Cells as they came: a 2-D NumPy array of numbers, or a pyarrow Table.
 Block = Any
+Part = TypeVar("Part", bound=Sized)
 #: The kinds that rules and profiles can speak of, and those that can be clustered on.
 SCALAR_KINDS = ("number", "category", "date")
 USED_KINDS = (*SCALAR_KINDS, "vector")
 #: Why a column takes no part in the fit of a table that has a vector.
 DESCRIBES = "describes the clusters of the vector"
-#: The types narrower than float32 in which a vector's numbers are kept.
-COMPACT = (np.dtype(np.float16), np.dtype(np.int8), np.dtype(np.uint8))
 CLOCK_UNITS = ("time", "duration")
 DEFAULT_NA = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "\\N", "?")
 
@@ -240,6 +239,13 @@ class Table:
         columns = tuple(columns)
         same = [id(c.values) for c in columns] == [id(c.values) for c in self.columns]
         return replace(self, columns=columns, array=self.array if same else None)
+
+
+def placed(blocks: Iterable[Part]) -> Iterator[tuple[slice, Part]]:
+    """Each of a table's consecutive blocks, after the rows that it holds."""
+    end = 0
+    for block in blocks:
+        yield slice(end, end := end + len(block)), block
 
 
 def free_name(name: str, taken: set[str]) -> str:

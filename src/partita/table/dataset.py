@@ -158,6 +158,10 @@ class Dataset(Table):
         """The rows of a sample, which each stand for one."""
         return replace(self.take(rows), weights=None)
 
+    @property
+    def total_weight(self) -> float:
+        return len(self) if self.weights is None else float(self.weights.sum())
+
     @cached_property
     def has_whole_weights(self) -> bool:
         return self.weights is None or bool((self.weights == np.rint(self.weights)).all())

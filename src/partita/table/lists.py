@@ -7,8 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from partita.kernels import COMPACT
 from partita.table import arrow
-from partita.table.columns import COMPACT, all_finite
+from partita.table.columns import all_finite
 
 _NUMBERS = (int, float, np.integer, np.floating, type(None))
 

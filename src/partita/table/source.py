@@ -20,6 +20,7 @@ from partita.table.columns import (
     all_finite,
     as_floats,
     format_number,
+    placed,
     without_markers,
 )
 from partita.table.infer.plans import ColumnPlan, plan_by_layout, plan_by_options
@@ -113,12 +114,11 @@ class Source:
         return self._parsed_blocks(layout)
 
     def _parsed_blocks(self, layout: Layout) -> Iterator[Table]:
-        plans, start = self._plans(layout), 0
+        plans, rows = self._plans(layout), None
         with self._reading():
-            for block in self._reader.blocks():
-                yield self._typed(block, plans, layout, partial(self._where, start))
-                start += len(block)
-        if not start:
+            for rows, block in placed(self._reader.blocks()):
+                yield self._typed(block, plans, layout, partial(self._where, rows.start))
+        if rows is None:
             raise InputError(f"{self._title} has no rows")
 
     def write_labelled(self, path: str | os.PathLike[str], labels: np.ndarray | Added) -> None:
@@ -143,15 +143,15 @@ class Source:
         from partita.table import arrow
         from partita.table.infer.typed import as_text
 
-        index, found, start = self.names.index(name), dict[int, str](), 0
-        for block in self.raw_blocks() if len(rows) else ():
-            own = rows[(start <= rows) & (rows < start + len(block))]
+        index, found = self.names.index(name), dict[int, str]()
+        for held, block in placed(self.raw_blocks() if len(rows) else ()):
+            own = rows[(held.start <= rows) & (rows < held.stop)]
             cells = (
                 arrow.from_numpy(block[:, index]) if isinstance(block, np.ndarray) else block[index]
             )
-            texts = as_text(cells.take(arrow.from_numpy(own - start))).to_pylist()
+            texts = as_text(cells.take(arrow.from_numpy(own - held.start))).to_pylist()
             found |= {row: t.strip() for row, t in zip(own.tolist(), texts, strict=True) if t}
-            if (start := start + len(block)) > rows.max():
+            if held.stop > rows.max():
                 break
         return found
 

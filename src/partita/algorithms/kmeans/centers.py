@@ -30,7 +30,7 @@ Answer = Callable[[Any, Rows, BlockPool], np.ndarray]  # one line of results for
 
 
 class Centers(FrameOutput, MatrixEstimator):
-    takes_sparse = True
+    takes_sparse = takes_compact = True
     metric: str
     n_threads: int | None
     cluster_centers_: np.ndarray
@@ -157,13 +157,13 @@ class Centers(FrameOutput, MatrixEstimator):
 
     def _of_matrix(self, answer: Answer, X: Any) -> np.ndarray:
         with BlockPool(self.n_threads) as pool:
-            for first, rows in converted(X, None, self.compares_directions, pool):
+            for held, rows in converted(X, None, self.compares_directions, pool):
                 part = answer(self, rows, pool)
                 if rows.n == X.shape[0]:
                     return part
-                if not first:
+                if not held.start:
                     result = np.empty((X.shape[0], *part.shape[1:]), part.dtype)
-                result[first : first + rows.n] = part
+                result[held] = part
         return result
 
     def _of_chunk(self, answer: Answer, chunk: Any) -> np.ndarray:

@@ -20,7 +20,7 @@ from partita.engines.kmeans.online import with_batch, with_stream
 from partita.engines.kmeans.search import CenterSearch
 from partita.engines.kmeans.sparse import embedded
 from partita.errors import InputError
-from partita.kernels import BlockPool, SparseRows, as_rows, as_weights, is_sparse, nearest
+from partita.kernels import BlockPool, SparseRows, as_rows, as_weights, is_sparse
 
 DEFAULT_CLUSTERS = 8
 CHOICE_ROWS = 32_768  # of a large input, from which k is chosen
@@ -199,11 +199,7 @@ class KMeans(Centers):
             yield from refits(Recipe.of(self).having(size_min=None, size_max=None), X, ks)
             return
         with BlockPool(self.n_threads) as pool:
-            search = self._search(pool)
-            for k, centers in search.sweep(
-                search.distinct(as_rows(X, self.compares_directions)), ks
-            ):
-                yield k, nearest(X, centers, pool)
+            yield from self._search(pool).trials(X, ks)
 
     def _verbosity(self) -> AbstractContextManager[None]:
         return events.printed() if self.verbose else nullcontext()

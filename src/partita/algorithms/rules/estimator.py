@@ -98,7 +98,7 @@ class RuleClustering(RuleEstimator, GroupEstimator):
         sample = Sample(table, k, labels=labels, rows=table.sample_size(k))
         components = Fit.of_labels(sample.rows, labels[sample.index]).components
         model, rows = MixtureModel(sample.columns, components), sample.table
-        share = least / (len(data) if data.weights is None else data.weights.sum())
+        share = least / data.total_weight
         aims = (share + step * (1 / k - share) for step in (0.02, 0.15, 0.5, 0.95))
         targets = (model.enlarged(rows, aim * len(rows)).labels(rows, 1) for aim in aims)
 

@@ -33,10 +33,16 @@ class Local(Blocks):
 
     pool: BlockPool
 
+    def placed(self) -> Iterator[tuple[slice, Rows]]:
+        """Each block in order, after the rows that it holds."""
+        raise NotImplementedError
+
+    def fold(self, function: BlockFunction[Value], merge: Callable[[Value, Value], Value]) -> Value:
+        return reduce(merge, (function(rows, self.pool) for _, rows in self.placed()))
+
     def each(self, function: BlockFunction[np.ndarray]) -> np.ndarray:
         """Join what ``function`` gives for the rows of each block."""
-        parts = self.fold(lambda rows, pool: [function(rows, pool)], list.__iadd__)
-        return joined(parts)
+        return joined([function(rows, self.pool) for _, rows in self.placed()])
 
     def weights(self) -> np.ndarray:
         return self.each(weights_of)
@@ -63,11 +69,8 @@ class InMemory(Local):
         self.extent = Extent.of(rows, pool)
         self.single = is_single(rows.X.dtype) if single is None else single
 
-    def fold(self, function: BlockFunction[Value], merge: Callable[[Value, Value], Value]) -> Value:
-        return function(self.rows, self.pool)
-
-    def each(self, function: BlockFunction[np.ndarray]) -> np.ndarray:
-        return function(self.rows, self.pool)
+    def placed(self) -> Iterator[tuple[slice, Rows]]:
+        yield slice(0, self.rows.n), self.rows
 
     def at(self, index: np.ndarray) -> tuple[Rows, np.ndarray | None]:
         return self.rows, index
@@ -88,9 +91,9 @@ class Converted(Local):
         self.X, self.given, self.spherical, self.pool = X, weights, spherical, pool
         self.d, self.single = X.shape[1], is_single(X.dtype)
         extents, self.zeros, weighted = [], [], []
-        for first, rows in self._blocks():
-            extents.append(Extent.of(rows, pool, "X", first))
-            self.zeros.append(first + _zero_rows(rows))
+        for part, rows in self.placed():
+            extents.append(Extent.of(rows, pool, "X", part.start))
+            self.zeros.append(part.start + _zero_rows(rows))
             weighted.append(weights_of(rows))
         self.extent, self.counted = reduce(Extent.merged, extents), np.concatenate(weighted)
 
@@ -100,11 +103,8 @@ class Converted(Local):
     def zero_rows(self) -> np.ndarray:
         return np.concatenate(self.zeros)
 
-    def _blocks(self) -> Iterator[tuple[int, Rows]]:
+    def placed(self) -> Iterator[tuple[slice, Rows]]:
         return converted(self.X, self.given, self.spherical, self.pool)
-
-    def fold(self, function: BlockFunction[Value], merge: Callable[[Value, Value], Value]) -> Value:
-        return reduce(merge, (function(rows, self.pool) for _, rows in self._blocks()))
 
     def at(self, index: np.ndarray) -> tuple[Rows, np.ndarray | None]:
         return as_rows(self.X, self.spherical, None, self.pool, index), None
@@ -139,16 +139,16 @@ def _needs_blocks(X: np.ndarray, spherical: bool) -> bool:
 
 def converted(
     X: np.ndarray, weights: np.ndarray | None, spherical: bool, pool: BlockPool
-) -> Iterator[tuple[int, Rows]]:
-    """Each block's first row and its rows; one block, unless that would be a large copy."""
+) -> Iterator[tuple[slice, Rows]]:
+    """As ``Local.placed``. There is one block, unless that would be a large copy."""
     if not _needs_blocks(X, spherical):
-        yield 0, as_rows(X, spherical, weights, pool)
+        yield slice(0, X.shape[0]), as_rows(X, spherical, weights, pool)
         return
     step = 1 + BLOCK_CELLS // X.shape[1]
     for first in range(0, len(X), step):
         part = slice(first, first + step)
         own = None if weights is None else weights[part]
-        yield first, as_rows(X[part], spherical, own, pool, first_row=first)
+        yield part, as_rows(X[part], spherical, own, pool, first_row=first)
 
 
 def local(X: np.ndarray, weights: np.ndarray | None, spherical: bool, pool: BlockPool) -> Local:

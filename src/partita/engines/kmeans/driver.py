@@ -63,8 +63,7 @@ def _refill(blocks: Blocks, lloyd: Lloyd) -> bool:
     rounding = np.einsum("ij,ij->i", lloyd.centers, lloyd.centers)
     rounding *= 2.0 ** (-40 if holds_sparse(blocks) else -100)
     measure = measure_of(lloyd.assignment, lloyd.centers.copy())
-    reach = getattr(lloyd.assignment, "reach", np.inf)
-    rows, _, labels = farthest(blocks, measure, len(empty), rounding, reach)
+    rows, _, labels = farthest(blocks, measure, len(empty), rounding, lloyd.assignment.reach)
     masses = lloyd.assignment.masses()
     for row, weight, label in zip(rows.X, weights_of(rows), labels, strict=True):
         masses[label] -= weight

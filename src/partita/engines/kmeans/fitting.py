@@ -93,13 +93,12 @@ def fit_from(
     return _solution(blocks, assignment, centers, steps)
 
 
-def _solution(blocks: Blocks, assigned: Any, centers: np.ndarray, steps: int) -> Solution:
-    labels, error = assigned.labels, getattr(assigned, "error", None)
+def _solution(blocks: Blocks, assigned: Assignment, centers: np.ndarray, steps: int) -> Solution:
+    labels, error = assigned.labels, assigned.error
     if error is None:
         assert isinstance(blocks, InMemory)
         error = total_error(blocks.rows, centers, labels, blocks.pool)
-    reach = getattr(assigned, "reach", np.inf)
-    return Solution(centers, assigned.masses(), error, steps, reach, labels, assigned.tied)
+    return Solution(centers, assigned.masses(), error, steps, assigned.reach, labels, assigned.tied)
 
 
 def fit_by_search(
@@ -133,7 +132,8 @@ def train(
     if not (search.allows_minibatches and suits_minibatches(blocks.extent.n, blocks.d, k)):
         return None
     sample = coreset.draw(size)
-    if not suits_minibatches(len(sample.weights) << 8 * (not sample.complete), blocks.d, k):
+    n = len(sample.weights)  # an incomplete sample has few rows only if those are very heavy
+    if not (suits_minibatches(n, blocks.d, k) if sample.complete else n >= 8 * k):
         return None
     runs = []
     for restart in range(search.n_init):

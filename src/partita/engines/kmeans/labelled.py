@@ -9,8 +9,6 @@ from partita.engines.kmeans.blocks import InMemory, Local, holds_sparse
 from partita.engines.kmeans.passes import reach_of, summed
 from partita.kernels import (
     Assignment,
-    BlockPool,
-    Rows,
     SparseRows,
     Sums,
     hash_order,
@@ -29,7 +27,7 @@ class Labelled(Assignment):
     ) -> None:
         super().__init__(Sums(blocks.extent.grid(), k, width))
         self.blocks, self.labeller, self.trim = blocks, labeller, trim
-        self.weights, self.reach, self.tied = blocks.weights(), np.inf, False
+        self.weights, self.tied = blocks.weights(), False
 
     def assign(self, centers: np.ndarray) -> None:
         if self.labeller is not None:
@@ -40,15 +38,10 @@ class Labelled(Assignment):
         if self.trim:
             self.reach = reach_of(errors, self.weights, self.trim)
             self.labels[errors > self.reach] = -1
-        self.error, done = float((errors * self.weights)[self.labels >= 0].sum()), 0
-
-        def add(rows: Rows, pool: BlockPool) -> None:
-            nonlocal done
-            self.sums.add_rows(summed(rows, self.sums), self.labels[done : done + rows.n], 1, pool)
-            done += rows.n
-
+        self.error = float((errors * self.weights)[self.labels >= 0].sum())
         self.sums.clear()
-        self.blocks.fold(add, lambda a, b: None)
+        for part, rows in self.blocks.placed():
+            self.sums.add_rows(summed(rows, self.sums), self.labels[part], 1, self.blocks.pool)
 
 
 class SparseLabelled(Labelled):

@@ -11,7 +11,7 @@ import numpy as np
 
 from partita.engines.kmeans.blocks import Local
 from partita.errors import InputError
-from partita.kernels import BlockPool, Rows, assign_within, ranked
+from partita.kernels import assign_within, ranked
 
 CANDIDATES = 3
 ROUNDS = 8  # at most, of choosing candidates and solving, in the first step
@@ -64,19 +64,14 @@ class WithinLimits:
         return self.labels.copy(), self.errors
 
     def _solve(self, centers: np.ndarray) -> float:
-        m, done = min(CANDIDATES, len(centers)), 0
+        m, pool = min(CANDIDATES, len(centers)), self.blocks.pool
         candidates = np.empty((len(self.labels), m + 1), np.int32)
         costs = np.empty(candidates.shape)
-
-        def offer(rows: Rows, pool: BlockPool) -> None:
-            nonlocal done
-            part, done = slice(done, done + rows.n), done + rows.n
+        for part, rows in self.blocks.placed():
             nearest, scores, _ = ranked(rows, centers, m, pool, self.prices)
             candidates[part, 1:], costs[part, 1:] = nearest, scores - self.prices.take(nearest)
             candidates[part, 0] = self.labels[part]
             costs[part, 0] = rows.errors(centers, self.labels[part], pool)
-
-        self.blocks.fold(offer, lambda a, b: None)
         candidates, costs = candidates.take(self.order, axis=0), costs.take(self.order, axis=0)
         slots, self.prices = assign_within(candidates, costs, self.prices, *self.limits)
         cells = np.arange(0, costs.size, m + 1) + slots

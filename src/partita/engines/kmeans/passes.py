@@ -2,7 +2,7 @@
 
 from functools import partial
 from operator import add
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -151,7 +151,7 @@ def _listed(measure: Measure, chosen: int, rows: Rows, pool: BlockPool) -> list[
     return [np.array([errors[inside], weights])]
 
 
-def measure_of(assignment: Any, centers: np.ndarray) -> Measure:
+def measure_of(assignment: Assignment, centers: np.ndarray) -> Measure:
     """What gives a block its labels as of the last ``assign``, and its errors from ``centers``."""
     if isinstance(assignment, Resummed):
         return partial(_remeasure, assignment.centers, centers)

@@ -22,6 +22,8 @@ from partita.kernels import (
     Partition,
     Relocation,
     Rows,
+    as_rows,
+    nearest,
     seed_rows,
 )
 
@@ -118,6 +120,11 @@ class CenterSearch:
             relocation = self.improved(sample, centers, self.seed, min(k, 5))
             yield k, relocation.centers
             centers = relocation.split_neediest()
+
+    def trials(self, X: np.ndarray, ks: range) -> Iterator[tuple[int, np.ndarray]]:
+        """The labels that the rows get from each k's centres."""
+        for k, centers in self.sweep(self.distinct(as_rows(X, self.spherical)), ks):
+            yield k, nearest(X, centers, self.pool)
 
 
 def total_error(

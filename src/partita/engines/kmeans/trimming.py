@@ -17,7 +17,6 @@ class Trimmed(Assignment):
     def __init__(self, rows: Rows, partition: Partition, share: float, pool: BlockPool) -> None:
         super().__init__(Sums(partition.sums.grid, partition.sums.k, rows.d))
         self.rows, self.partition, self.share, self.pool = rows, partition, share, pool
-        self.reach, self.error = np.inf, 0.0
 
     def assign(self, centers: np.ndarray) -> None:
         self.partition.assign(centers)

@@ -14,7 +14,7 @@ from partita.engines.mixture.columns import Columns, entropy
 from partita.engines.mixture.crossing import leading
 from partita.engines.mixture.model import MixtureModel
 from partita.engines.mixture.points import Points
-from partita.engines.mixture.search import STEPS, Fit, MixtureSearch
+from partita.engines.mixture.search import STEPS, Fit, MixtureSearch, peak_of
 from partita.engines.mixture.valleys import Valleys
 from partita.errors import InputError
 from partita.kernels import EM, BlockPool, nearest
@@ -212,7 +212,7 @@ class _Levels:
 
     @property
     def peak(self) -> int:
-        return max(self.fits, key=lambda k: self.fits[k].bic)
+        return peak_of(self.fits)
 
     def search(self, least: int, most: int) -> None:
         most = min(most, self.sample.distinct, max(least, self.sample.rows.n // 3))

@@ -10,6 +10,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from partita import events
+from partita.engines.codebook import fills
 from partita.engines.kmeans.search import CenterSearch
 from partita.engines.mixture.model import Components
 from partita.engines.mixture.points import Points, bimodal, bisect, means_of
@@ -70,10 +71,6 @@ class MixtureSearch:
         self.rows, self.points, self.seed, self.pool = rows, points, seed, pool
         self.best = {1: Fit.of_labels(rows, np.zeros(rows.n, np.int32))}
 
-    @property
-    def peak(self) -> int:
-        return max(self.best, key=lambda k: self.best[k].bic)
-
     def run(self, least: int, most: int) -> None:
         """Try at least ``least`` components, and up to ``most`` while BIC improves."""
         X, grown = self.points.scores, np.zeros(self.rows.n, np.int32)
@@ -81,9 +78,9 @@ class MixtureSearch:
             events.progress("finding groups", top - 1)
             grown = _grown(X, grown, top)
             self._attempt(top, [grown, *self._splits(top - 1)])
-            if top >= max(self.peak + _PAST_PEAK, least):
+            if top >= max(peak_of(self.best) + _PAST_PEAK, least):
                 break
-        top = min(max(self.peak + 1, least), most)
+        top = min(max(peak_of(self.best) + 1, least), most)
         self._spread(top)
         events.progress("challenging the groups", 0)
         sample = CenterSearch(self.pool, self.seed).distinct(X)
@@ -104,11 +101,11 @@ class MixtureSearch:
         search = CenterSearch(BlockPool(1), self.seed)
         centers = search.converged(sample, search.best(sample, k), _LLOYD_STEPS)[0]
         labels = nearest(self.points.scores, centers, 1)
-        return self._finished(self._begun(k, labels)) if _has_all(labels, k) else None
+        return self._finished(self._begun(k, labels)) if fills(labels, k) else None
 
     def _attempt(self, k: int, starts: list[np.ndarray]) -> None:
         """A few steps rank the starts, and the best are finished."""
-        unique = {start.tobytes(): start for start in starts if _has_all(start, k)}
+        unique = {start.tobytes(): start for start in starts if fills(start, k)}
         fits = self.pool.map(partial(self._begun, k), list(unique.values()))
         fits.sort(key=lambda fit: -fit.bic)
         for fit in self.pool.map(self._finished, fits[:_FINALISTS]):
@@ -166,14 +163,15 @@ class MixtureSearch:
         return [without(labels, *move) for move in moves]
 
 
+def peak_of(fits: dict[int, Fit]) -> int:
+    """The k with the best BIC."""
+    return max(fits, key=lambda k: fits[k].bic)
+
+
 def without(labels: np.ndarray, gone: int, takers: np.ndarray | int) -> np.ndarray:
     """The labels once one cluster's rows have gone to others."""
     labels = np.where(labels == gone, takers, labels)
     return (labels - (labels > gone)).astype(np.int32)
-
-
-def _has_all(labels: np.ndarray, k: int) -> bool:
-    return bool(np.bincount(labels, minlength=k).all())
 
 
 def _grown(X: np.ndarray, labels: np.ndarray, k: int) -> np.ndarray:

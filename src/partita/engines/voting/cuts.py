@@ -10,6 +10,7 @@ from functools import partial
 import numpy as np
 
 from partita import events
+from partita.engines.codebook import fills
 from partita.engines.voting.overlap import Overlap
 from partita.errors import InputError
 from partita.kernels import BlockPool, hash_order, importance_sample, row_hashes, votes
@@ -64,7 +65,7 @@ class Cuts:
         labels = overlap.pruned().vote(self.partitions, self.pool)
         events.progress("combining", 2, 3)
         full = Overlap.of(self.partitions, labels, overlap.k).pruned()
-        return full if _fills(full.vote(self.sample, self.pool), overlap.k) else overlap
+        return full if fills(full.vote(self.sample, self.pool), overlap.k) else overlap
 
     def sweep(self, ks: range) -> Iterator[tuple[int, np.ndarray]]:
         for k in ks:
@@ -76,7 +77,7 @@ class Cuts:
         for _ in range(ROUNDS):
             overlap = Overlap.of(self.sample, labels, k, self.weights)
             moved = overlap.vote(self.sample, self.pool)
-            if not _fills(moved, k):
+            if not fills(moved, k):
                 return settled or overlap
             if np.array_equal(moved, labels):
                 break
@@ -122,10 +123,6 @@ def member_rows(k: int) -> int:
 def check_clusters(k: int) -> None:
     if k > MAX_CLUSTERS:
         raise InputError(f"a consensus has at most {MAX_CLUSTERS:,} clusters, not {k:,}")
-
-
-def _fills(labels: np.ndarray, k: int) -> bool:
-    return bool(np.bincount(labels + 1, minlength=k + 1)[1:].all())
 
 
 def _cut(merges: np.ndarray, k: int) -> np.ndarray:

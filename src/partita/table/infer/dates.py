@@ -14,7 +14,7 @@ from partita.table.parallel import lazy
 _YEARS_AHEAD = 20
 _ISO = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:[\d.]+)?(Z|[-+]\d\d:\d\d)?)?"
 _ZONED = r"(?i).*:\d\d(\.\d+)? ?(z|utc|gmt|[-+]\d\d:?\d*)"
-_SPREADSHEET_1970 = 25_569
+SPREADSHEET_1970 = 25_569
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _NAME = (
     "(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
@@ -125,7 +125,7 @@ def _from_numbers(numbers: np.ndarray) -> np.ndarray:
     """Dates such as 20240131, and a spreadsheet's count of days, from 1927 to 2119."""
     packed = np.where((numbers >= 1.8e7) & (numbers < 2.2e7), numbers, 0)
     days = _calendar(packed // 10_000, packed // 100 % 100, packed % 100)
-    return np.where((numbers >= 10_000) & (numbers < 80_000), numbers - _SPREADSHEET_1970, days)
+    return np.where((numbers >= 10_000) & (numbers < 80_000), numbers - SPREADSHEET_1970, days)
 
 
 def _calendar(year: np.ndarray, month: np.ndarray | int, day: np.ndarray | int) -> np.ndarray:

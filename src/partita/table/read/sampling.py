@@ -13,7 +13,7 @@ import numpy as np
 
 from partita.events import progress
 from partita.kernels import even_steps, row_hashes
-from partita.table.columns import Table, as_floats, extremes, without_markers
+from partita.table.columns import Table, as_floats, extremes, placed, without_markers
 from partita.table.infer.plans import Census, ColumnPlan
 from partita.table.limits import MAX_CATEGORIES
 from partita.table.outliers import outlying_cells
@@ -246,11 +246,10 @@ def _evenly_by_hash(hashes: list[np.ndarray], n_rows: int, size: int) -> np.ndar
 
 
 def _fetch(reader: Reader, rows: np.ndarray) -> Block:
-    parts, start = [], 0
-    for block in reader.blocks():
-        first, last = np.searchsorted(rows, [start, start + len(block)])
-        parts.append(_take(block, rows[first:last] - start))
-        start += len(block)
+    parts = []
+    for held, block in placed(reader.blocks()):
+        first, last = np.searchsorted(rows, [held.start, held.stop])
+        parts.append(_take(block, rows[first:last] - held.start))
         progress("sampling", int(last), len(rows))
     if not parts or isinstance(parts[0], np.ndarray):
         return np.concatenate(parts or [np.empty(0)])

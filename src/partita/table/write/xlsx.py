@@ -18,6 +18,7 @@ from partita.errors import InputError
 from partita.table import arrow, lists
 from partita.table.columns import Column, Form
 from partita.table.infer.cells import Cells
+from partita.table.infer.dates import SPREADSHEET_1970
 from partita.table.infer.numbers import read_numbers
 from partita.table.write.atomic import atomic_write
 from partita.table.write.sheets import HEADING, Cell, Sheet
@@ -25,7 +26,7 @@ from partita.table.write.sheets import HEADING, Cell, Sheet
 _LONGEST_TEXT = 32_767
 # A spreadsheet keeps 15 digits and no leading zero, so longer or padded codes stay text.
 _PLAIN_NUMBER = r"\s*[-+]?((0|[1-9]\d{0,14})(\.\d*)?|\.\d+)([eE][-+]?\d{1,2})?\s*"
-_EPOCH, _FIRST_DAY = 25_569, 61  # serial numbers of 1970-01-01 and of 1900-03-01
+_FIRST_DAY = 61  # the serial number of 1900-03-01, before which spreadsheets disagree
 
 
 def write_workbook(
@@ -127,9 +128,8 @@ def _values(data: arrow.Array, column: Column | None, na: tuple[str, ...]) -> tu
         and not getattr(cells.type, "tz", None)
         and cells.timestamps is not None
     ):
-        values = np.where(
-            cells.timestamps + _EPOCH >= _FIRST_DAY, cells.timestamps + _EPOCH, np.nan
-        )
+        serials = cells.timestamps + SPREADSHEET_1970
+        values = np.where(serials >= _FIRST_DAY, serials, np.nan)
         meaning = "moment" if (values % 1 > 0).any() else "day"
     elif cells.typed:
         values = np.where(np.abs(cells.typed[0]) < 1e15, cells.typed[0], np.nan)
