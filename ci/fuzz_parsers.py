@@ -11,6 +11,7 @@ import warnings
 from pathlib import Path
 
 import atheris
+import numpy as np
 
 with atheris.instrument_imports(include=["partita", "tomllib"], enable_loader_override=False):
     import partita
@@ -25,6 +26,8 @@ ROOT = Path(__file__).resolve().parent.parent
 SCRATCH = tempfile.TemporaryDirectory()
 FILE = Path(SCRATCH.name, "input")
 PENGUINS = partita.as_table(ROOT / "examples" / "penguins.csv")
+SIZES = np.column_stack([column.values for column in PENGUINS.columns[2:6]])
+PENGUINS = PENGUINS.with_columns([*PENGUINS.columns, partita.Column("sizes", "vector", SIZES)])
 MODELS = [path.read_text() for path in sorted((ROOT / "tests/pipeline/models").glob("*.json"))]
 TABLE = {"a": ["x", "y", "z", "x"], "n": [1.5, 2, 3, None], "d": ["2024-01-0" + d for d in "1234"]}
 SCHEMAS = [

@@ -148,6 +148,15 @@ def test_a_least_size_leaves_the_larger_groups_whole(algorithm):
     assert metrics.adjusted_rand(truth, heavy.labels) == 1
 
 
+def test_a_least_size_by_the_cosine_moves_borders_between_directions():
+    rng = np.random.default_rng(0)
+    angles = np.sort(np.append(rng.normal(0, 0.1, 75), rng.normal(1, 0.1, 25)))
+    X = np.c_[np.cos(angles), np.sin(angles)] * rng.uniform(1, 100, (100, 1))
+    result = partita.cluster(np.r_[X, [[0, 0]]], "kmeans", 2, metric="cosine", min_size=40)
+    assert result.labels.tolist() == [0] * 59 + [1] * 41 + [-1]  # it bids for a little more
+    assert (result.predict(7 * X) == result.labels[:-1]).all()
+
+
 def test_a_least_size_that_cannot_hold_is_an_error(cli):
     blobs(60, 40)[0].to_csv("t.csv", index=False)
     assert "cannot make 3 clusters" in cli("cluster", "t.csv", "-k", 3, "--min-size", "34%").error

@@ -6,7 +6,7 @@ To add the file of a new algorithm or format version, run this module as a scrip
 import json
 import os
 import warnings
-from functools import reduce
+from functools import partial, reduce
 from operator import getitem
 from pathlib import Path
 
@@ -28,7 +28,24 @@ SCHEMA = {
     "island": {"kind": "structured", "tree": {"east": ["Dream", "Torgersen"]}},
     "year": {"kind": "linear", "order": ["2007", "2008", "2009"], "weight": 0.5},
 }
+#: The states that no algorithm's plain fit has.
+STATES = {
+    "level": lambda: partita.cluster(PENGUINS, "mixture", 3, truth="species").at(5),
+    "offsets": lambda: partita.cluster(PENGUINS, "kmeans", 3, min_size=110, names=[*"abc"]),
+    "weights": lambda: partita.cluster(PENGUINS, "mixture", 3, weight="year"),
+    "vector": lambda: partita.cluster(with_vector(), "kmeans", 3).at(4),
+    "vector-beside": lambda: partita.cluster(with_vector(), k=3, columns=["sizes", "sex"]),
+    "cosine": lambda: partita.cluster(with_vector(), "kmeans", 3, min_size=110, metric="cosine"),
+}
 pytestmark = pytest.mark.filterwarnings("ignore::partita.PartitaWarning")
+
+
+def with_vector():
+    """The penguins, with their measurements once more as a vector."""
+    header, *rows = (line.split(",") for line in PENGUINS.read_text().splitlines())
+    table = dict(zip(header, zip(*rows, strict=True), strict=True))
+    sizes = [[float(cell.replace("NA", "nan") or "nan") for cell in row[2:6]] for row in rows]
+    return table | {"sizes": np.array(sizes) / [5, 2, 14, 800]}
 
 
 def digits(labels):
@@ -50,13 +67,14 @@ def test_predict_gives_the_training_labels(cli, algorithm):
 
 
 def test_every_algorithm_has_a_saved_model():
-    assert {f"{name}-v{VERSION}" for name in STORED} <= {path.stem for path in SAVED}
+    assert {f"{name}-v{VERSION}" for name in [*STORED, *STATES]} <= {path.stem for path in SAVED}
 
 
 @pytest.mark.parametrize("path", SAVED, ids=lambda path: path.stem)
 def test_saved_models_keep_their_labels(path):
     expected = path.with_suffix(".labels").read_text().strip()
-    assert digits(partita.load(path).predict(PENGUINS)) == expected
+    assert digits((model := partita.load(path)).predict(with_vector())) == expected
+    assert model.layout.used[-1].kind == "vector" or digits(model.predict(PENGUINS)) == expected
 
 
 @pytest.mark.parametrize(
@@ -106,7 +124,7 @@ def damage(document, draw):
 
 @pytest.fixture(scope="module")
 def scratch(tmp_path_factory):
-    return tmp_path_factory.mktemp("fuzz") / "m.json", partita.as_table(PENGUINS, SCHEMA)
+    return tmp_path_factory.mktemp("fuzz") / "m.json", partita.as_table(with_vector(), SCHEMA)
 
 
 @pytest.mark.parametrize("path", SAVED, ids=lambda path: path.stem)
@@ -131,8 +149,9 @@ def test_any_damage_is_refused_or_harmless(scratch, path, data):
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     registry.load_plugin(PENGUINS.with_name("bands.py"))
-    for name in [*STORED, "bands"]:
+    for name in [*STORED, "bands", *STATES]:
         if not (path := MODELS / f"{name}-v{VERSION}.json").exists():
-            partita.cluster(PENGUINS, name, 3, truth="species", schema=SCHEMA).save(path)
-            labels = digits(partita.load(path).predict(PENGUINS))
+            plain = partial(partita.cluster, PENGUINS, name, 3, truth="species", schema=SCHEMA)
+            STATES.get(name, plain)().save(path)
+            labels = digits(partita.load(path).predict(with_vector()))
             path.with_suffix(".labels").write_text(labels + "\n")

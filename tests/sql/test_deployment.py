@@ -62,6 +62,7 @@ def assert_same(database, model, table, original=None):
         ("kmeans", {}),
         ("kmeans", {"scale": "standard", "trim": 0.1}),
         ("kmeans", {"metric": "cosine"}),
+        ("kmeans", {"metric": "cosine", "min_size": 132}),
     ],
 )
 def test_old_and_new_rows(database, algorithm, settings):

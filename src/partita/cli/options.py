@@ -183,7 +183,7 @@ reading = _group(
         "Repeatable; --na '' leaves only blanks missing.",
     ),
     click.option("--encoding", metavar="NAME", help="The text's encoding, if not UTF-8."),
-    click.option("--sheet", metavar="NAME|N", help="The worksheet, if not the first."),
+    click.option("--sheet", metavar="NAME|N", help="The worksheet, if not the first table."),
     click.option("--separator", metavar="CHAR", help="One character, 'tab' or 'space'."),
     click.option("--header/--no-header", default=None, help="Whether the first row holds names."),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from partita.checks import indices, numbers
+from partita.checks import flag, indices, numbers
 from partita.errors import InputError, warn
 from partita.kernels import BlockPool, group_means, nearest
+from partita.metrics import directions
 from partita.registry import MAX_LABEL
 
 
@@ -19,6 +20,8 @@ class Codebook:
     labels: np.ndarray
     #: What is added to the squared distance to each, to shift the borders.
     offsets: np.ndarray | None = None
+    #: Whether rows are first scaled to unit length. One of zeros then gets -1.
+    by_cosine: bool = False
 
     @classmethod
     def of_means(cls, X: np.ndarray, labels: np.ndarray) -> "Codebook":
@@ -26,15 +29,19 @@ class Codebook:
         return cls(group_means(X, codes, len(names))[0], names)
 
     def predict(self, X: np.ndarray, threads: BlockPool | int | None) -> np.ndarray:
-        if self.offsets is None:
-            return self.labels[nearest(X, self.prototypes, threads)]
-        # An offset is a step in a further dimension, in which all rows lie at 0.
-        prototypes = np.column_stack([self.prototypes, np.sqrt(self.offsets)])
-        return self.labels[nearest(np.column_stack([X, np.zeros(len(X))]), prototypes, threads)]
+        prototypes, X = self.prototypes, directions(X) if self.by_cosine else X
+        is_void = ~X.any(axis=1) if self.by_cosine else slice(0)
+        if self.offsets is not None:  # a step in a further dimension, in which all rows lie at 0
+            prototypes = np.column_stack([prototypes, np.sqrt(self.offsets)])
+            X = np.column_stack([X, np.zeros(len(X), X.dtype)])
+        labels = self.labels[nearest(X, prototypes, threads)]
+        labels[is_void] = -1
+        return labels
 
     def to_json(self) -> dict[str, Any]:
-        offsets = {} if self.offsets is None else {"offsets": self.offsets.tolist()}
-        return {"prototypes": self.prototypes.tolist(), "labels": self.labels.tolist(), **offsets}
+        value = {"prototypes": self.prototypes.tolist(), "labels": self.labels.tolist()}
+        value |= {} if self.offsets is None else {"offsets": self.offsets.tolist()}
+        return value | ({"by_cosine": True} if self.by_cosine else {})
 
     @classmethod
     def from_json(cls, value: dict[str, Any], width: int) -> "Codebook":
@@ -44,7 +51,7 @@ class Codebook:
             return cls(prototypes, labels)
         if (offsets := numbers("their offsets", value["offsets"], labels.shape)).min() < 0:
             raise InputError("the prototypes' offsets must not be negative")
-        return cls(prototypes, labels, offsets)
+        return cls(prototypes, labels, offsets, flag("by_cosine", value.get("by_cosine", False)))
 
 
 def by_size(sizes: np.ndarray) -> np.ndarray:

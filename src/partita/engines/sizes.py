@@ -4,6 +4,7 @@ import numpy as np
 
 from partita.engines.codebook import Codebook
 from partita.kernels import distances, group_means
+from partita.metrics import directions
 from partita.table import Dataset
 
 _ROUNDS, _LLOYD_STEPS = 400, 12
@@ -47,19 +48,22 @@ def discounts(costs: np.ndarray, weights: np.ndarray | None, least: float) -> np
     return found
 
 
-def enlarged_means(data: Dataset, labels: np.ndarray, least: float) -> Codebook:
+def enlarged_means(data: Dataset, labels: np.ndarray, least: float, by_cosine: bool) -> Codebook:
     """Lloyd's iterations from these labels, with borders that leave no cluster too small."""
     rows = np.flatnonzero(labels >= 0)
     X, codes = data.matrix[rows], np.unique(labels[rows], return_inverse=True)[1]
+    X = directions(X) if by_cosine else X
     weights = None if data.weights is None else data.weights[rows]
     k, copies = int(codes.max()) + 1, data.take(rows).copies
     means = group_means(X, codes, k)[0]
     for _ in range(_LLOYD_STEPS):
         own, sizes = group_means(X[copies], codes[copies], k)
         means = np.where(sizes[:, None] > 0, own, means)
+        means = directions(means) if by_cosine else means
         costs = distances(X, means, data.n_threads).astype(np.float64) ** 2
         found = discounts(costs, weights, least)
         if np.array_equal(codes, codes := (costs - found).argmin(axis=1)):
             break
     order = np.argsort(-sizes_of(codes, weights, k), kind="stable")
-    return Codebook(means[order], np.arange(k, dtype=np.int32), (found.max() - found)[order])
+    offsets = (found.max() - found)[order]
+    return Codebook(means[order], np.arange(k, dtype=np.int32), offsets, by_cosine)

@@ -92,18 +92,20 @@ def _costs(model: Model, cells: Cells) -> tuple[list[str], Sequence[int], list[s
             f"a model of {model.algorithm!r} cannot be written as SQL; "
             "one of auto, mixture, rules, cluster2 or kmeans can"
         )
-    rows = Coordinates(model.encoder, cells)
     if codebook:
-        terms = rows.squared_distances(codebook.prototypes)
-        if codebook.offsets is not None:
-            terms = [f"{t} + {number(x)}" for t, x in zip(terms, codebook.offsets, strict=True)]
-        return terms, codebook.labels.tolist(), []
-    centers, reach = estimator.cluster_centers_.astype(float), estimator.squared_reach_
-    if not estimator.compares_directions:
+        centers, labels = codebook.prototypes, codebook.labels.tolist()
+        offsets, by_cosine, reach = codebook.offsets, codebook.by_cosine, np.inf
+    else:
+        centers, labels = estimator.cluster_centers_.astype(float), range(estimator.n_clusters_)
+        offsets, by_cosine, reach = None, estimator.compares_directions, estimator.squared_reach_
+    rows = Coordinates(model.encoder, cells)
+    if not by_cosine:
         terms, outside = rows.squared_distances(centers), []
     else:
         (length,) = rows.squared_distances(np.zeros_like(centers[:1]))
         length, outside = f"SQRT(NULLIF({length}, 0))", [f"{length} = 0"]
         terms = [f"2 - 2 * ({dot}) / {length}" for dot in rows.products(centers)]
+    if offsets is not None:
+        terms = [f"{t} + {number(x)}" for t, x in zip(terms, offsets, strict=True)]
     outside += [f"{cells.least(terms)} > {number(reach)}"] if reach < np.inf else []
-    return terms, range(len(centers)), outside
+    return terms, labels, outside

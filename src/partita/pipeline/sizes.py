@@ -69,8 +69,10 @@ def _enlarged(fitted: Fitted, data: Dataset, least: float) -> Fitted:
     if isinstance(estimator, Enlarges) and predictor.recipe:
         with predictor.recipe.algorithm.blamed():
             estimator.enlarge(rows, least)
-    elif predictor.takes_matrix and not by_cosine and own.min() >= 0:
-        predictor = replace(predictor, codebook=enlarged_means(rows, own, least))
+    elif predictor.takes_matrix and (
+        own.min() >= 0 or (by_cosine and not rows.matrix[own < 0].any())
+    ):
+        predictor = replace(predictor, codebook=enlarged_means(rows, own, least, by_cosine))
     else:
         raise _failure(predictor.name, k, least / data.total_weight)
     labels = data.spread(predictor.labels(rows), -1)

@@ -52,7 +52,7 @@ def test_text_stays_text_and_numbers_and_dates_keep_their_type():
     assert rows[1][1:6] == ("00001", str(10**18 + 1), 1231.5, datetime.datetime(2024, 1, 2), 1)
     assert [
         column.spelled(name)[0]
-        for column in partita.as_table("o.xlsx", sheet="Rows", labels=["=note"]).columns[:1]
+        for column in partita.as_table("o.xlsx", labels=["=note"]).columns[:1]
         for name in column.categories
     ] == sorted(TEXTS, key=str.casefold)
 

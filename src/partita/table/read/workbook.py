@@ -18,6 +18,7 @@ from partita.table.read import grid
 from partita.table.read.files import File
 from partita.table.read.footer import without_footer
 from partita.table.read.reader import Reader
+from partita.table.write.sheets import ROWS_SHEET
 
 _HEAD_ROWS = 200
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)><(?!/)')
@@ -105,6 +106,8 @@ class _Book:
 
     def table(self) -> Any:
         """The first visible sheet that is not dwarfed by another, as a cover or a key is."""
+        if self.names in (["Summary", ROWS_SHEET], ["Summary", "Profile", ROWS_SHEET]):
+            return self.named(ROWS_SHEET)  # as partita writes them
         visible = [
             each.name
             for each in self.book.sheets_metadata

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+ROWS_SHEET = "Rows"
 HEADING = {"bold": True, "bottom": 1, "bg_color": "#eceef1"}
 
 

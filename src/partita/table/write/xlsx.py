@@ -21,7 +21,7 @@ from partita.table.infer.cells import Cells
 from partita.table.infer.dates import SPREADSHEET_1970
 from partita.table.infer.numbers import read_numbers
 from partita.table.write.atomic import atomic_write
-from partita.table.write.sheets import HEADING, Cell, Sheet
+from partita.table.write.sheets import HEADING, ROWS_SHEET, Cell, Sheet
 
 _LONGEST_TEXT = 32_767
 # A spreadsheet keeps 15 digits and no leading zero, so longer or padded codes stay text.
@@ -90,7 +90,7 @@ def _add_rows(
     columns: Sequence[Column | None],
     na: tuple[str, ...],
 ) -> None:
-    page, first, bold = book.add_worksheet("Rows"), next(tables), book.add_format(dict(HEADING))
+    page, first, bold = book.add_worksheet(ROWS_SHEET), next(tables), book.add_format(dict(HEADING))
     days, moments = (book.add_format({"num_format": f"yyyy-mm-dd{t}"}) for t in ("", " hh:mm:ss"))
     page.freeze_panes(1, 0)
     for index, name in enumerate(first.column_names):
