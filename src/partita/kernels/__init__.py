@@ -5,6 +5,7 @@ from partita.kernels import _genetic as genetic
 from partita.kernels import _scale as scaling
 from partita.kernels import _splits as splits
 from partita.kernels import _votes as votes
+from partita.kernels._cells import Texts, quotes_are_paired, survey
 from partita.kernels._core import (
     EM,
     Assignment,

@@ -13,12 +13,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from partita.kernels import Texts
+
 Array = Any  # a pyarrow Array or ChunkedArray
 #: Cells that each have a type, as in a workbook: the text of each, and the value of a number.
 MIXED = pa.struct([("text of the cell", pa.string()), ("number in the cell", pa.float64())])
-_PIECE = 1 << 16  # bytes that stay in the cache
-_MASKS = np.array([256**length - 1 for length in range(9)], np.uint64)
-_MIXER = np.uint64(0x9E3779B97F4A7C16)
+#: The bytes that white space starts with, in UTF-8.
+SPACE_INITIALS = bytes([*range(0x21), 0xC2, 0xE1, 0xE2, 0xE3])
 _NULL = pa.nulls(1, pa.string())[0]
 
 
@@ -82,62 +83,35 @@ def _flags(bits: Any, chunk: Array) -> np.ndarray:
 
 def text_buffers(chunk: Array) -> tuple[np.ndarray, np.ndarray]:
     """Where each text of a string array starts (and the last one ends), and their bytes."""
-    starts = _offsets(chunk)
-    return starts - starts[0], _text_bytes(chunk)
+    _, offsets, content = chunk.buffers()
+    starts = np.frombuffer(offsets, np.int32, len(chunk) + 1, 4 * chunk.offset)
+    return starts - starts[0], np.frombuffer(content or b"", np.uint8)[starts[0] : starts[-1]]
 
 
-def _offsets(chunk: Array) -> np.ndarray:
-    return np.frombuffer(chunk.buffers()[1], np.int32, len(chunk) + 1, 4 * chunk.offset)
-
-
-def _text_bytes(chunk: Array) -> np.ndarray:
-    starts = _offsets(chunk)
-    return np.frombuffer(chunk.buffers()[2] or b"", np.uint8)[starts[0] : starts[-1]]
-
-
-def holds_empty(array: Array) -> bool:
-    """Whether any text has no bytes, as a null may have too."""
-    offsets = (_offsets(chunk) for chunk in chunks(array) if len(chunk))
-    return any(np.count_nonzero(starts[1:] == starts[:-1]) for starts in offsets)
+def in_place(array: Array) -> Texts:
+    """Strings as the kernels read them."""
+    return Texts(chunks(array))
 
 
 def holds_any(array: Array, characters: str) -> bool:
     """Whether any text holds one of these ASCII characters; far quicker than a match per cell."""
-    contents = (_text_bytes(chunk) for chunk in chunks(array) if len(chunk))
-    pieces = (c[i : i + _PIECE].tobytes() for c in contents for i in range(0, len(c), _PIECE))
-    return any(byte in piece for piece in pieces for byte in characters.encode())
+    return in_place(array).holds_any(characters.encode())
 
 
-def count(array: Array, character: str) -> np.ndarray:
-    """How often each text holds an ASCII character."""
-    counts = [np.empty(0, np.intp)]
-    for starts, content in map(text_buffers, filter(len, chunks(array))):
-        counts.append(np.diff(np.flatnonzero(content == ord(character)).searchsorted(starts)))
-    return np.concatenate(counts)
+def picked(array: Array, rows: np.ndarray) -> Array:
+    """These rows, which rise, as one array. ``take`` would first join all the chunks."""
+    if len(rows) < len(array):
+        mask = np.zeros(rows[-1] + 1 if len(rows) else 0, bool)
+        mask[rows] = True
+        array = array[: len(mask)].filter(from_numpy(mask))
+    return parts[0] if len(parts := chunks(array)) == 1 else array.combine_chunks()
 
 
 def encoded(array: Array) -> tuple[Array, np.ndarray]:
     """The distinct values in the order that they first occur, and each cell's index; -1 if null."""
-    # Hashing millions of distinct texts misses the cache, and is several times slower than a sort.
-    may_be_keys = array.type == pa.string() and len(array) > 4 * _PIECE and not array.null_count
-    if may_be_keys and _ends_differ(array[:_PIECE]) and _ends_differ(array):
-        return pa.concat_arrays(chunks(array)), np.arange(len(array), dtype=np.int32)
     coded = pc.dictionary_encode(array)
     parts = chunks(coded) or [coded.combine_chunks()]  # each has the whole dictionary
     return parts[-1].dictionary, to_numpy(pa.chunked_array([part.indices for part in parts]), -1)
-
-
-def _ends_differ(array: Array) -> bool:
-    """True only if no two texts are equal, which their first and last eight bytes may show."""
-    keys = []
-    for starts, content in map(text_buffers, filter(len, chunks(array))):
-        padded = np.concatenate([content, np.zeros(8, np.uint8)])
-        words = np.ndarray(len(content) + 1, "<u8", padded, strides=(1,))
-        lengths = np.minimum(np.diff(starts), 8)
-        first, last = (words[at] & _MASKS[lengths] for at in (starts[:-1], starts[1:] - lengths))
-        keys.append(first * _MIXER + last)
-    (ordered := np.concatenate(keys)).sort()
-    return not (ordered[1:] == ordered[:-1]).any()
 
 
 def matches(array: Array, pattern: str) -> np.ndarray:
@@ -148,18 +122,6 @@ def matches(array: Array, pattern: str) -> np.ndarray:
 def blanked(array: Array, mask: Array) -> Array:
     """The texts, with null where the Arrow mask is true."""
     return pc.if_else(mask, _NULL, array) if pc.any(mask).as_py() else array
-
-
-def replaced(array: Array, old: str, new: str) -> Array:
-    """The texts with one ASCII character for another, far quicker than cell by cell."""
-    parts = []
-    for chunk in filter(len, chunks(array)):
-        starts, content = text_buffers(chunk)
-        content = content + (content == ord(old)) * np.uint8((ord(new) - ord(old)) % 256)
-        valid = _bits(to_numpy(chunk.is_valid())) if chunk.null_count else None
-        buffers = [valid, pa.py_buffer(starts), pa.py_buffer(content)]
-        parts.append(pa.Array.from_buffers(pa.string(), len(chunk), buffers))
-    return pa.chunked_array(parts, array.type)
 
 
 def _bits(flags: np.ndarray) -> Any:

@@ -3,15 +3,17 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from partita.errors import InputError
 from partita.table.columns import Column
-from partita.table.parallel import lazy
 from partita.table.scales import is_no_answer
+
+if TYPE_CHECKING:
+    from partita.table.infer.words import Words
 
 _WHOLE = re.compile(r"(-?\d+)\.0*")
 _PADDED = re.compile(r"0[0-9]+")
@@ -21,28 +23,10 @@ _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 _TO_ASCII = {code + 0xFEE0: code for code in range(0x21, 0x7F)} | {0xA0: 0x20}
 
 
-@dataclass(frozen=True)
-class Words:
-    """A column's distinct texts, as Arrow arrays."""
-
-    #: Each row's index into the texts; -1 where the cell is missing.
-    codes: np.ndarray
-    spellings: Any
-    #: The spellings without surrounding spaces.
-    texts: Any
-
-    @lazy
-    def counts(self) -> np.ndarray:
-        return np.bincount(self.codes + 1, minlength=len(self.texts) + 1)[1:]
-
-    def spread(self, values: np.ndarray, missing: float) -> np.ndarray:
-        """One value per text becomes one per row."""
-        return np.append(values, np.array(missing, values.dtype))[self.codes]
-
-
 def tidy(text: str) -> str:
     """The text without surrounding spaces, and 1.0 as 1: a gap makes pandas write flags so."""
-    text = unicodedata.normalize("NFC", text.replace("\0", "").strip())
+    text = text.replace("\0", "").strip()
+    text = text if text.isascii() else unicodedata.normalize("NFC", text)
     return whole[1] if "." in text and (whole := _WHOLE.fullmatch(text)) else text
 
 
@@ -55,7 +39,7 @@ def is_number(category: str) -> bool:
     return _NUMBER.fullmatch(category) is not None
 
 
-def categorize(column: Column, words: Words, declared: Iterable[str] = ()) -> Column:
+def categorize(column: Column, words: "Words", declared: Iterable[str] = ()) -> Column:
     """Fill a column with the codes of these words.
 
     The categories that it already has keep their codes. The others, and any ``declared`` one
@@ -63,14 +47,12 @@ def categorize(column: Column, words: Words, declared: Iterable[str] = ()) -> Co
     an ordered scale, a customary "Don't know" is a missing cell.
     """
     spellings = words.spellings.to_pylist()
-    keys = [fold(spelling) for spelling in spellings]
+    tidied = list(map(tidy, spellings))
+    keys = [text.lower() if text.isascii() else fold(text) for text in tidied]
     names = {fold(name): name for name in column.categories}
-    new: dict[str, str] = {}
-    for _, name, key in sorted(
-        zip((-words.counts).tolist(), map(tidy, spellings), keys, strict=True)
-    ):
-        if key not in names:
-            new.setdefault(key, name)
+    # The commonest spelling comes last, and so stands.
+    ranked = sorted(zip((-words.counts).tolist(), tidied, keys, strict=True), reverse=True)
+    new = {key: name for _, name, key in ranked if key not in names}
     off_scale = {key for key in new if column.ordered and is_no_answer(key)}
     off_scale |= set(map(fold, column.no_answers))
     new = {key: name for key, name in new.items() if key not in off_scale}
@@ -82,7 +64,12 @@ def categorize(column: Column, words: Words, declared: Iterable[str] = ()) -> Co
         seen.setdefault(name, {name})
     no_answers = set(column.no_answers)
     for key, spelling in zip(keys, spellings, strict=True):
-        (seen.setdefault(names[key], set()) if key in names else no_answers).add(spelling)
+        if key not in names:
+            no_answers.add(spelling)
+        elif spelling != names[key]:
+            seen.setdefault(names[key], set()).add(spelling)
+    for name in seen.keys() & spellings:
+        seen[name].add(name)
     code = dict.fromkeys(off_scale, -1) | {key: index for index, key in enumerate(names)}
     return replace(
         column,
@@ -92,7 +79,7 @@ def categorize(column: Column, words: Words, declared: Iterable[str] = ()) -> Co
         spellings={
             name: tuple(sorted(seen[name]))
             for name in names.values()
-            if seen.get(name, {name}) != {name}
+            if name in seen and seen[name] != {name}
         },
     )
 
@@ -143,4 +130,4 @@ def with_tree(column: Column, tree: Mapping[str, tuple[str, ...]]) -> Column:
 
 
 def _natural(key: str) -> tuple[Any, ...]:
-    return (0, float(key), key) if is_number(key) else (1, key)
+    return (0, float(key), key) if key[:1] <= "9" and is_number(key) else (1, key)

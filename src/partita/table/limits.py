@@ -4,6 +4,8 @@ from partita.errors import InputError
 
 MAX_COLUMNS = 20_000
 MAX_CATEGORIES = 20_000
+#: More distinct texts than this are not spellings of so few categories.
+MAX_SPELLINGS = 4 * MAX_CATEGORIES
 MAX_LENGTH = 1 << 20  # of a vector
 MAX_TREE_DEPTH = 32
 #: A sheet may span this many cells, or one for each byte of its XML if that is more.

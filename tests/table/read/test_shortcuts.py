@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from partita import InputError
+from partita import InputError, as_table
 from partita.table import arrow
 from partita.table.infer.dates import DATE_LIKE
 from partita.table.infer.numbers import NUMBER
@@ -85,3 +85,17 @@ def test_columns_compute_their_views_at_the_same_time():
     first = map_parts(lambda part: part.view, parts, 10**6, 2)
     assert sorted(first) == [0, 1]
     assert [part.view for part in parts] == first
+
+
+@pytest.mark.parametrize(("form", "kind"), [("C-{}", "identifier"), ("it was no. {}", "text")])
+def test_a_long_column_of_distinct_texts_is_judged_by_some_rows(form, kind):
+    cells = [form.format(i) for i in range(250_001)]
+    cells[7], cells[1001], cells[-1] = "", " NA\xa0", None
+    column = as_table({"x": cells}).columns[0]
+    assert (column.kind, column.missing.nonzero()[0].tolist()) == (kind, [7, 1001, 250_000])
+    assert "over 20,000 distinct" in column.left_out
+
+
+def test_distinct_texts_at_the_top_alone_are_categories():
+    cells = [f"town {i % 5000}" for i in range(250_000)]
+    assert len(as_table({"x": cells}).columns[0].categories) == 5000

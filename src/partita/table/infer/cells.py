@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import lru_cache
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,11 +11,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from partita.errors import InputError
+from partita.kernels import Texts
 from partita.table import arrow
-from partita.table.categories import Words
 from partita.table.columns import DEFAULT_NA, without_markers
 from partita.table.infer.plans import Census, ColumnPlan
 from partita.table.infer.typed import as_text, is_period, seconds, ticks
+from partita.table.infer.words import Words, is_marker, markers
+from partita.table.limits import MAX_SPELLINGS
 from partita.table.parallel import lazy
 
 #: Every number, date and time passes this. It spares most texts the patterns that tell, each of
@@ -25,7 +27,7 @@ MAY_BE_VALUE = re.compile(
 )
 _ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _HEAD = 32
-_SHEET_ERRORS = ("#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!", "#SPILL!")
+_ODD = bytes(set(range(256)) - set(b"0123456789-."))  # to start a number or a date with
 
 
 class Cells:
@@ -96,14 +98,15 @@ class Cells:
         return as_text(self._data)
 
     @lazy
+    def in_place(self) -> Texts:
+        return arrow.in_place(self.text)
+
+    @lazy
     def numbers(self) -> np.ndarray | None:
         """The cells as float64, if every one is missing or a number written the plain way."""
         if not self.is_text:
             return self._typed_numbers()
-        if not _are_floats(self._present_head):
-            return None
-        is_padded = " " in "".join(self.head)
-        return self._floats(self._parsed(pa.float64(), self._trimmed if is_padded else None))
+        return self._decimals(".") if _are_floats(self._present_head) else None
 
     def _typed_numbers(self) -> np.ndarray | None:
         if pa.types.is_decimal(self.type):  # by way of its digits, which rounds correctly
@@ -117,10 +120,23 @@ class Cells:
         if (
             "," not in "".join(self.head)
             or not _are_floats(text.replace(",", ".") for text in self._present_head)
-            or arrow.holds_any(self.text, ".")
+            or self.in_place.holds_any(b".")
         ):
             return None
-        return self._floats(self._parsed(pa.float64(), lambda t: arrow.replaced(t, ",", ".")))
+        return self._decimals(",")
+
+    def _decimals(self, mark: str) -> np.ndarray | None:
+        """The kernel reads the short ones, and Arrow any others."""
+        numbers, others = self.in_place.decimals(ord(mark)) or (None, np.arange(len(self)))
+        if numbers is None or len(others):
+            text = self.text if numbers is None else arrow.picked(self.text, others)
+            text = text if mark == "." else pc.replace_substring(text, mark, ".")
+            if (parsed := self._parsed(text, pa.float64())) is None:
+                return None
+            if numbers is None:
+                return self._floats(parsed)
+            numbers[others] = arrow.to_numpy(parsed, np.nan)
+        return numbers if self._na == DEFAULT_NA else without_markers(numbers, self._na)
 
     @lazy
     def timestamps(self) -> np.ndarray | None:
@@ -131,7 +147,8 @@ class Cells:
         if self.is_text:
             if not all(map(_ISO_DAY.match, self._present_head)):
                 return None
-            stamps = self._parsed(pa.timestamp("us")) or self._parsed(pa.timestamp("us", "UTC"))
+            naive, zoned = pa.timestamp("us"), pa.timestamp("us", "UTC")
+            stamps = self._parsed(self.text, naive) or self._parsed(self.text, zoned)
         elif is_period(self.type):
             stamps = pa.array(stamps.to_pandas().array.start_time)
         elif pa.types.is_date(self.type):
@@ -164,56 +181,53 @@ class Cells:
 
     @lazy
     def _present_head(self) -> list[str]:
-        markers = _markers(self._na)
-        return [text for text in self.head if text.strip() not in markers]
+        absent = markers(self._na)
+        return [text for text in self.head if text.strip() not in absent]
 
-    def _parsed(self, kind: Any, prepare: Callable[[Any], Any] | None = None) -> arrow.Array:
-        """The texts cast to an Arrow type, with null where missing; None if any will not go."""
-
-        def cast(text: arrow.Array) -> arrow.Array:
-            return (prepare(text) if prepare else text).cast(kind)
+    def _parsed(self, text: arrow.Array, kind: Any) -> arrow.Array:
+        """Texts cast to an Arrow type, with null where missing; None if any will not go."""
 
         def without_missing(text: arrow.Array) -> arrow.Array:
-            return arrow.blanked(text, self._is_marker(text))
+            text = pc.utf8_trim_whitespace(text)
+            return arrow.blanked(text, is_marker(text, self._na))
 
-        # A cast is slow for each cell that fails, so where many may, try the first few.
+        # A cast is slow for each cell that fails, so try the first few before all.
         with suppress(pa.ArrowInvalid):
-            if kind != pa.float64():
-                cast(without_missing(self.text[:_HEAD]))
             # Each default marker fails, or is NaN, so a column need not be searched for them.
-            is_full = len(self._present_head) == len(self.head) and not arrow.holds_empty(self.text)
-            if is_full and self._na == DEFAULT_NA:
+            if self._na == DEFAULT_NA and not len(arrow.in_place(text).starting_with(_ODD, 0)):
                 with suppress(pa.ArrowInvalid):
-                    return cast(self.text)
-            return cast(without_missing(self.text))
+                    text[:_HEAD].cast(kind)
+                    return text.cast(kind)
+            without_missing(text[:_HEAD]).cast(kind)
+            return without_missing(text).cast(kind)
         return None
 
-    def _floats(self, array: arrow.Array) -> np.ndarray | None:
-        if array is None:
-            return None
+    def _floats(self, array: arrow.Array) -> np.ndarray:
         numbers = arrow.to_numpy(array, np.nan)
         return numbers if self._na == DEFAULT_NA else without_markers(numbers, self._na)
 
-    def _trimmed(self, text: arrow.Array) -> arrow.Array:
-        text = pc.utf8_trim_whitespace(text)
-        return arrow.blanked(text, self._is_marker(text))
-
-    def _is_marker(self, text: arrow.Array) -> arrow.Array:
-        return pc.is_in(text, options=_lookup(self._na))
-
     @lazy
     def words(self) -> Words:
-        is_spelled = self.is_text or is_period(self.type)
-        distinct, codes = arrow.encoded(self.text if is_spelled else self._data)
-        spellings = as_text(distinct)
-        texts = pc.utf8_trim_whitespace(spellings)
-        kept = ~arrow.to_numpy(self._is_marker(texts))
-        if texts.null_count:
-            kept &= arrow.to_numpy(texts.is_valid())
-        if not kept.all():
-            codes = np.append(np.where(kept, kept.cumsum() - 1, -1), -1).astype(np.int32)[codes]
-            spellings, texts = (a.filter(arrow.from_numpy(kept)) for a in (spellings, texts))
-        return Words(codes, spellings, texts)
+        if self.is_text or is_period(self.type):
+            return Words.of(self.text, self._na)
+        distinct, codes = arrow.encoded(self._data)
+        words = Words.of(as_text(distinct), self._na)
+        codes = np.append(words.codes, np.int32(-1))[codes]
+        return replace(words, codes=codes, counts=np.bincount(codes + 1, None, len(words) + 1)[1:])
+
+    @lazy
+    def some_words(self) -> Words:
+        """``words``, or those of evenly spread rows if even they are too many to be categories."""
+        step = 4 * len(self) // (5 * MAX_SPELLINGS)
+        if (
+            step > 1
+            and self.is_text
+            and 8 * len(set(self._present_head)) > 7 * len(self._present_head)
+        ):
+            some = Words.of(arrow.picked(self.text, np.arange(0, len(self), step)), self._na)
+            if len(some) > MAX_SPELLINGS:
+                return some
+        return self.words
 
     def may_match(self, pattern: str) -> bool:
         """Whether any of a thousand texts spread over the column matches; if none does, few can.
@@ -224,9 +238,7 @@ class Cells:
 
     @lazy
     def _candidates(self) -> arrow.Array:
-        texts = self.words.texts
-        if len(texts) >= 1000:
-            texts = texts.take(arrow.from_numpy(np.arange(0, len(texts), len(texts) // 1000 + 1)))
+        texts = self.some_words.some(1000)
         # Python's own patterns are quicker on a few texts, and Arrow's on many.
         return (
             texts if len(texts) > 200 or any(map(MAY_BE_VALUE.match, texts.to_pylist())) else None
@@ -240,9 +252,11 @@ class Cells:
             return arrow.to_numpy(self._data.is_null())
         if "words" in vars(self):
             return self.words.codes < 0
-        return arrow.to_numpy(self._is_marker(pc.utf8_trim_whitespace(self.text))) | (
-            arrow.to_numpy(self.text.is_null())
-        )
+        initials = {marker.encode()[0] for marker in markers(self._na) if marker}
+        rows = self.in_place.starting_with(bytes([*initials, *arrow.SPACE_INITIALS]), 0)
+        missing = np.zeros(len(self), bool)
+        missing[rows] = Words.of(arrow.picked(self.text, rows), self._na).codes < 0
+        return missing
 
     def fault(self, rows: np.ndarray, problem: str) -> InputError:
         """The error that points at the first of the flagged rows."""
@@ -258,16 +272,6 @@ def per_row(words: Words, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     strays = np.isnan(values)
     strays = words.spread(strays, False) if strays.any() else np.zeros(len(words.codes), bool)
     return words.spread(values, np.nan), strays
-
-
-@lru_cache(8)
-def _markers(na: tuple[str, ...]) -> frozenset[str]:
-    return frozenset(["", *_SHEET_ERRORS, *na])
-
-
-@lru_cache(8)
-def _lookup(na: tuple[str, ...]) -> Any:
-    return pc.SetLookupOptions(arrow.texts(list(_markers(na))))
 
 
 def _are_floats(texts: Iterable[str]) -> bool:

@@ -19,7 +19,7 @@ _DAYS = r"(?P<days>-?\d{1,6}) days?"
 def looks_like_clock(cells: Cells) -> bool:
     if cells.seconds is not None:
         return True
-    if not cells.is_text or cells.is_plain or not arrow.holds_any(cells.words.texts, ":y"):
+    if not cells.is_text or cells.is_plain or not cells.in_place.holds_any(b":y"):
         return False
     return cells.may_match(_CLOCK) or cells.may_match(_DAYS)
 

@@ -62,7 +62,7 @@ class Dates:
         if cells.numbers is not None:
             days = _from_numbers(cells.numbers)
             return days, np.isnan(days) & ~cells.missing
-        days = np.full(len(cells.words.texts), np.nan)
+        days = np.full(len(cells.words), np.nan)
         for places, fields in self._parts:
             days[places] = fields.days(order, latest)
         return per_row(cells.words, days)

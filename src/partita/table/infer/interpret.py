@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 
@@ -27,7 +27,7 @@ from partita.table.infer.numbers import (
 )
 from partita.table.infer.plans import ColumnPlan
 from partita.table.infer.vectors import is_listed, read_vectors
-from partita.table.limits import MAX_CATEGORIES
+from partita.table.limits import MAX_CATEGORIES, MAX_SPELLINGS
 from partita.table.options import ReadOptions
 from partita.table.parallel import lazy, map_parts
 from partita.table.schema import Declared
@@ -301,10 +301,10 @@ class _ColumnReader:
         cells = self.cells
         order = declared.order or (() if declared.tree else cells.order)
         column = Column(cells.name, "category", np.empty(0), order, ordered=bool(order))
-        limit: Any = np.inf if self.plan.left_out else MAX_CATEGORIES
-        if len(cells.words.texts) <= 4 * limit:
+        is_crowded = len(cells.words) > MAX_SPELLINGS and not self.plan.left_out
+        if not is_crowded:
             column = categorize(column, cells.words, leaves(declared.tree or {}))
-        if len(column.categories) > limit or len(cells.words.texts) > 4 * limit:
+        if is_crowded or (len(column.categories) > MAX_CATEGORIES and not self.plan.left_out):
             raise InputError(
                 f"column {cells.name!r} has more than {MAX_CATEGORIES:,} categories, which is "
                 "the limit; leave it out with --ignore"

@@ -6,14 +6,16 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow.compute as pc
 
+from partita.kernels import survey
 from partita.table import arrow
-from partita.table.categories import Words, fold, tidy
+from partita.table.categories import fold, tidy
 from partita.table.columns import Kind
 from partita.table.infer.cells import Cells
 from partita.table.infer.names import is_named
 from partita.table.infer.numbers import PLACEHOLDER
 from partita.table.infer.plans import Census
-from partita.table.limits import MAX_CATEGORIES
+from partita.table.infer.words import Words
+from partita.table.limits import MAX_CATEGORIES, MAX_SPELLINGS
 from partita.table.scales import MOST_STEPS, scale_order
 
 #: Up to this many distinct values are categories even if most of them occur once.
@@ -41,18 +43,18 @@ def _counted(cells: Cells, present: int, distinct: int) -> Census:
 
 def guess_numbers(cells: Cells, values: np.ndarray, name: str) -> Guess:
     """The kind of a column whose cells are all numbers or missing."""
-    present = values[~np.isnan(values)] if np.isnan(values).any() else values
-    if not len(present):
+    count, low, high, are_whole = survey(values)
+    if not count:
         return Guess("constant", "every cell is missing")
-    low, high = present.min(), present.max()
     if low == high and abs(high) < 2**53:
         return guess_words(cells, name) if low == 1 else CONSTANT
-    if any((part != np.rint(part)).any() for part in (present[:64], present)) or np.isinf(high):
+    if not are_whole or np.isinf(high):
         return Guess("number")
-    is_flag = (low, high) == (0, 1) or (low >= -1 and high <= 9 and len(present) >= _FEW)
-    if is_flag and ((present == low) | (present == high)).all():
+    present = values if count == len(values) else values[~np.isnan(values)]
+    is_flag = (low, high) == (0, 1) or (low >= -1 and high <= 9 and count >= _FEW)
+    if is_flag and all(((x == low) | (x == high)).all() for x in (present[:64], present)):
         return Guess("category")
-    if is_named(name, "code") or (low >= 0 and _written_as_codes(cells, present)):
+    if is_named(name, "code") or (low >= 0 and _written_as_codes(cells, low)):
         return guess_words(cells, name)
     if low < 0 or not (is_named(name, "index") or is_named(name, "serial")):
         return Guess("number")
@@ -69,7 +71,7 @@ def guess_numbers(cells: Cells, values: np.ndarray, name: str) -> Guess:
 def holds_earlier_labels(cells: Cells, name: str) -> bool:
     """Whether this is the column that ``--out`` adds."""
     return re.fullmatch(r"cluster(_\d+)?", name) is not None and bool(
-        len(cells.words.texts) <= MAX_CATEGORIES
+        len(cells.words) <= MAX_CATEGORIES
         and (cells.numbers is None or arrow.matches(cells.words.texts, r"(-1|\d+)(\.0)?").all())
     )
 
@@ -108,20 +110,20 @@ def no_answer_codes(values: np.ndarray) -> tuple[float, ...]:
 
 def may_be_codes(cells: Cells, values: np.ndarray) -> bool:
     """Whether a column of numbers could be a category with many values."""
-    return is_named(cells.name, "code") or cells.categorical or _written_as_codes(cells, values)
+    return (
+        is_named(cells.name, "code")
+        or cells.categorical
+        or _written_as_codes(cells, np.fmin.reduce(values))
+    )
 
 
-def _written_as_codes(cells: Cells, values: np.ndarray) -> bool:
+def _written_as_codes(cells: Cells, least: float) -> bool:
     """Whether there are leading zeros, as in 007, or more digits than anyone measures."""
-    if np.fmin.reduce(values) >= 1e15 and arrow.matches(cells.words.texts, r"\d+").all():
+    if least >= 1e15 and arrow.matches(cells.words.texts, r"\d+").all():
         return bool(arrow.matches(cells.words.texts, r".*000").mean() < 0.3)
-    if not cells.is_text:
+    if not (cells.is_text and len(padded := cells.in_place.starting_with(b"0", 3))):
         return False
-    for starts, content in map(arrow.text_buffers, filter(len, arrow.chunks(cells.text))):
-        if (content[starts[:-1][starts[1:] - starts[:-1] > 2]] == ord("0")).any():
-            padded = cells.text.filter(pc.starts_with(cells.text, "0"))
-            return bool(arrow.matches(padded, r"0\d\d+").any())
-    return False
+    return bool(arrow.matches(arrow.picked(cells.text, padded), r"0\d\d+").any())
 
 
 def _mostly_round(values: np.ndarray) -> bool:
@@ -148,13 +150,18 @@ def is_record_key(cells: Cells, first: np.ndarray, others: list[np.ndarray]) -> 
 def _merged(texts: arrow.Array) -> np.ndarray:
     """A code for each text, which the spellings of one category share."""
     if len(texts) < 200:
-        codes: dict[str, int] = {}
-        return np.array([codes.setdefault(fold(t), len(codes)) for t in texts.to_pylist()], np.intp)
+        seen: dict[str, int] = {}
+        return np.array([seen.setdefault(fold(t), len(seen)) for t in texts.to_pylist()], np.intp)
     # To fold any other text is to lower it, which Arrow does for all at once.
-    odd = arrow.from_numpy(arrow.matches(texts, r"(?s)-?\d+\.0*|.*[^\x01-\x7f].*"))
-    folded = arrow.texts(list(map(fold, texts.filter(odd).to_pylist())))
-    keys = pc.replace_with_mask(pc.ascii_lower(texts), odd, folded)
-    return arrow.to_numpy(keys.dictionary_encode().indices)
+    odd = ~arrow.to_numpy(pc.string_is_ascii(texts))
+    if arrow.holds_any(texts, ".\0"):
+        odd |= arrow.matches(texts, r"-?\d+\.0*") | arrow.to_numpy(pc.match_substring(texts, "\0"))
+    keys = pc.ascii_lower(texts)
+    if odd.any():
+        folded = list(map(fold, arrow.picked(texts, np.flatnonzero(odd)).to_pylist()))
+        keys = pc.replace_with_mask(keys, arrow.from_numpy(odd), arrow.texts(folded))
+    codes = arrow.in_place(keys).factorized()[0]
+    return np.where(codes < 0, codes.max() + 1, codes)
 
 
 def has_strays(cells: Cells, strays: np.ndarray, name: str) -> bool:
@@ -164,7 +171,7 @@ def has_strays(cells: Cells, strays: np.ndarray, name: str) -> bool:
     rooms of a flat are (1, 2, 3, 4+) or ticket numbers.
     """
     words = cells.words
-    odd = np.zeros(len(words.texts), bool)
+    odd = np.zeros(len(words), bool)
     odd[words.codes[strays]] = True
     odd_cells, good_cells = int(strays.sum()), int(words.counts[~odd].sum())
     odd_texts, good_texts = int(odd.sum()), int((~odd).sum())
@@ -188,14 +195,12 @@ def _commonest_spellings(words: Words) -> list[str]:
 
 def guess_words(cells: Cells, name: str) -> Guess:
     """The kind of a column of texts or of codes. A worded scale gets its ``cells.order``."""
-    words = cells.words
+    words = cells.some_words
     counts = words.counts
-    if len(counts) <= 4 * MAX_CATEGORIES:  # beyond that, merging spellings changes nothing
+    if len(counts) <= MAX_SPELLINGS:
         counts = np.bincount(_merged(words.texts), counts)
-    rows, present, distinct = _counted(cells, int(counts.sum()), len(counts))
-    distinct = (
-        distinct if len(counts) > MAX_CATEGORIES else len(counts)
-    )  # a sample has all of so few
+    distinct = len(counts)  # a sample has all of them, if they are few enough to be categories
+    rows, present, _ = _counted(cells, int(counts.sum()), distinct)
     if distinct == 0:
         return Guess("constant", "every cell is missing")
     if distinct == 1:
@@ -208,7 +213,7 @@ def guess_words(cells: Cells, name: str) -> Guess:
         return Guess("category")
 
     is_id = is_named(name, "code")
-    spaces = arrow.count(words.texts, " ").mean()
+    spaces = words.spaces.mean()
     one_offs = float((counts == 1).mean())
     too_many = (
         distinct > MAX_CATEGORIES
@@ -216,9 +221,14 @@ def guess_words(cells: Cells, name: str) -> Guess:
         or (distinct == present and present >= (3 if is_id else 8))
     )
     prose = spaces >= (1.5 if is_named(name, "prose") else 3)
+    is_counted = distinct <= MAX_CATEGORIES
+    many = (
+        f"{distinct:,} distinct values"
+        if is_counted
+        else f"over {MAX_CATEGORIES:,} distinct values"
+    )
     if prose and (too_many or (distinct >= 5 and one_offs >= 0.3)):
-        return Guess("text", f"free text ({distinct:,} distinct values)")
+        return Guess("text", f"free text ({many})")
     if too_many:
-        about = "about " * (distinct != len(counts))
-        return Guess("identifier", f"{about}{distinct:,} distinct values in {present:,} cells")
+        return Guess("identifier", many + f" in {present:,} cells" * is_counted)
     return Guess("category")

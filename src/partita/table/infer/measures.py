@@ -23,11 +23,11 @@ def without_measure(cells: Cells, is_number: bool) -> Cells:
     """
     if not cells.is_text or cells.categorical or cells.typed or cells.is_plain:
         return cells
+    if len(cells.some_words) <= (0 if is_number else _FEW):
+        return cells
+    if not (first := _MEASURED.fullmatch(cells.some_words.some(1)[0].as_py())):
+        return cells
     texts = cells.words.texts
-    if len(texts) <= (0 if is_number else _FEW):
-        return cells
-    if not (first := _MEASURED.fullmatch(texts[0].as_py())):
-        return cells
     unit = rf"[\s\x{{a0}}]?{first[1]}"
     if not arrow.matches(texts, f"(?:{NUMBER}){unit}").all():
         return cells

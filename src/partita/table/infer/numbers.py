@@ -45,7 +45,7 @@ def decimal_mark(cells: Cells) -> str | None:
     plain = "." if cells.numbers is not None else "," if cells.comma_numbers is not None else None
     if plain and any(map(_NOT_THOUSANDS.search, cells.head)):
         return plain
-    if not arrow.holds_any(cells.text, ".,") or cells.timestamps is not None:
+    if not cells.in_place.holds_any(b".,") or cells.timestamps is not None:
         return None
     if not cells.may_match(NUMBER):
         return None
@@ -107,4 +107,4 @@ def unit_of(cells: Cells, values: np.ndarray) -> str | None:
 
 
 def _has_points(cells: Cells) -> bool:
-    return cells.is_text and arrow.holds_any(cells.text, ".")
+    return cells.is_text and cells.in_place.holds_any(b".")

@@ -88,7 +88,7 @@ class DelimitedReader(Reader):
             kept = block if self._width == 1 else grid.without_blank_rows(block)
             skipped += len(block) - len(kept)
             if len(kept):
-                yield _unguarded(kept) if self._scan.has_apostrophes else kept
+                yield _unguarded(kept)
         self.notes |= grid.blank_note(skipped + self._spaces)
 
     def _parsed(self, stream: bool) -> Iterator[pa.Table]:
@@ -273,16 +273,13 @@ def _holding(block: pa.Table, characters: str, least: int) -> pa.Table:
     counts = np.zeros(len(block), np.intp)
     for column, character in product(block.columns, characters):
         if arrow.holds_any(column, character):
-            counts += arrow.count(column, character)
+            counts += arrow.in_place(column).counts(ord(character))
     return block.filter(arrow.from_numpy(counts >= least))
 
 
 def _unguarded(block: pa.Table) -> pa.Table:
     """Without the apostrophe that keeps a spreadsheet from running a cell, as ``--out`` adds."""
-    columns = [
-        pc.replace_substring_regex(column, _GUARD, r"\1")
-        if arrow.holds_any(column, "'") and pc.any(pc.starts_with(column, "'")).as_py()
-        else column
-        for column in block.columns
-    ]
-    return pa.Table.from_arrays(columns, names=block.column_names)
+    for index, column in enumerate(block.columns):
+        if (texts := arrow.in_place(column)).holds_any(b"'") and len(texts.starting_with(b"'", 2)):
+            block = block.set_column(index, "", pc.replace_substring_regex(column, _GUARD, r"\1"))
+    return block

@@ -240,10 +240,10 @@ def to_block(rows: Sequence[Sequence[str | None]], width: int) -> pa.Table:
 
 def without_blank_rows(block: pa.Table) -> pa.Table:
     """Drop empty lines and rows of bare separators."""
-    blank = np.flatnonzero(_is_blank(block.column(0)))
-    for index in range(1, block.num_columns):
+    blank = arrow.in_place(block.column(0)).starting_with(arrow.SPACE_INITIALS, 0)
+    for index in range(block.num_columns):
         if len(blank):
-            blank = blank[_is_blank(block.column(index).take(arrow.from_numpy(blank)))]
+            blank = blank[_is_blank(arrow.picked(block.column(index), blank))]
     if not len(blank):
         return block
     kept = np.ones(len(block), bool)

@@ -15,7 +15,7 @@ from partita.events import progress
 from partita.kernels import even_steps, row_hashes
 from partita.table.columns import Table, as_floats, extremes, placed, without_markers
 from partita.table.infer.plans import Census, ColumnPlan
-from partita.table.limits import MAX_CATEGORIES
+from partita.table.limits import MAX_SPELLINGS
 from partita.table.outliers import outlying_cells
 from partita.table.parallel import map_parts
 from partita.table.read.reader import Block, Reader
@@ -68,7 +68,7 @@ class _ColumnScan:
     @property
     def is_crowded(self) -> bool:
         """Whether it has too many values to be a category."""
-        return len(self.examples) > 4 * MAX_CATEGORIES
+        return len(self.examples) > MAX_SPELLINGS
 
     @property
     def is_vector(self) -> bool:
@@ -111,7 +111,7 @@ class _ColumnScan:
         least = np.full(len(values), np.iinfo(np.uint64).max, np.uint64)
         np.minimum.at(least, codes, hashes)
         rows = np.flatnonzero(least[codes] == hashes)
-        rows = rows[np.unique(codes[rows], return_index=True)[1][: 4 * MAX_CATEGORIES + 2]]
+        rows = rows[np.unique(codes[rows], return_index=True)[1][: MAX_SPELLINGS + 2]]
         found = zip(codes[rows].tolist(), hashes[rows].tolist(), rows.tolist(), strict=True)
         for code, row_hash, row in found:
             example = (row_hash, start + row)

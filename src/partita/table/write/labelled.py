@@ -23,7 +23,7 @@ from partita.table.write.atomic import atomic_write
 from partita.table.write.paths import output_format
 
 _PIECE_CELLS = 1 << 20
-_MAY_START_FORMULA = np.isin(np.arange(256), list(b"=+-@ \t\r\n"))
+_MAY_START_FORMULA = b"=+-@ \t\r\n"
 
 
 def write_labelled(
@@ -124,20 +124,17 @@ def _lines(batch: pa.RecordBatch, separator: str) -> tuple[np.ndarray, int]:
 
 def _guarded(text: arrow.Array) -> tuple[arrow.Array, int]:
     """Put an apostrophe before what a spreadsheet would run: not a number or a lone sign."""
-    starts, data = arrow.text_buffers(text)
-    if not len(data):
+    if not len(rows := arrow.in_place(text).starting_with(_MAY_START_FORMULA, 2)):
         return text, 0
-    suspect = _MAY_START_FORMULA.take(data.take(starts[:-1], mode="clip")) & (np.diff(starts) > 1)
-    if not suspect.any():
-        return text, 0
-    suspects = text.filter(arrow.from_numpy(suspect))
+    suspects = arrow.picked(text, rows)
     try:
         for some in (suspects[:16], suspects):  # the usual case, negative numbers, is quickly told
             some.cast("float64")
         return text, 0
     except pa.ArrowInvalid:
         harmless = arrow.matches(suspects, rf"\s*(?:{NUMBER}|[-+=@]|-(?i:inf))\s*")
-    suspect[suspect] = arrow.matches(suspects, r"(?s)\s*[-+=@].*") & ~harmless
+    suspect = np.zeros(len(text), bool)
+    suspect[rows] = arrow.matches(suspects, r"(?s)\s*[-+=@].*") & ~harmless
     return pc.if_else(arrow.from_numpy(suspect), _joined("'", text), text), int(suspect.sum())
 
 
