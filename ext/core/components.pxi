@@ -10,6 +10,10 @@ cdef enum:
     BLOCK_ROWS = 64
 
 
+cdef inline Py_ssize_t stride_for(Py_ssize_t k) noexcept:
+    return 8 if k <= 8 else round_up(k, PT_LANES)
+
+
 cdef class MixedRows(Owner):
     """Numbers (n, d) with NaN for a gap, and categories (n, c) as indices into all their levels.
 
@@ -19,12 +23,12 @@ cdef class MixedRows(Owner):
     cdef readonly Py_ssize_t n, d, c, n_levels
     cdef readonly object numbers, missing, codes
     cdef const float *values  # zero where missing
-    cdef const uint8_t *gaps
     cdef const int32_t *indices
-    cdef uint8_t *incomplete
+    cdef int32_t *gaps  # the columns that each row lacks, from its `first_gaps` to the next row's
+    cdef Py_ssize_t *first_gaps
 
     def __init__(self, numbers, codes, Py_ssize_t n_levels):
-        cdef Py_ssize_t i, j
+        cdef Py_ssize_t i, j, count = 0
         (self.n, self.d), self.c, self.n_levels = numbers.shape, codes.shape[1], n_levels
         self.numbers = np.array(numbers, np.float32, order="C")
         self.missing = np.isnan(self.numbers)
@@ -33,12 +37,15 @@ cdef class MixedRows(Owner):
         if self.codes.size and not 0 <= self.codes.min() <= self.codes.max() <= n_levels:
             raise ValueError("a category is out of range")
         self.values = <float *>address(self.numbers, 4, b"f", self.n * self.d)
-        self.gaps = <uint8_t *>address(self.missing, 1, b"?", self.n * self.d)
         self.indices = <int32_t *>address(self.codes, 4, b"il", self.n * self.c)
-        self.incomplete = <uint8_t *>self.zeros(self.n)
-        for i in range(self.n):
+        cdef const uint8_t *missing = <uint8_t *>address(self.missing, 1, b"?", self.n * self.d)
+        self.gaps = <int32_t *>self.take((np.count_nonzero(self.missing) + 1) * sizeof(int32_t))
+        self.first_gaps = <Py_ssize_t *>self.zeros((self.n + 1) * sizeof(Py_ssize_t))
+        for i in range(self.n if self.missing.any() else 0):
             for j in range(self.d):
-                self.incomplete[i] |= self.gaps[i * self.d + j]
+                self.gaps[count] = j
+                count += missing[i * self.d + j]
+            self.first_gaps[i + 1] = count
 
 
 cdef class Scorer(Owner):
@@ -58,6 +65,7 @@ cdef class Scorer(Owner):
     cdef double *rounding     # (d) the part of `pooled` that stands for ties
     cdef double *emphasis     # (d) the columns' weights
     cdef pt_mixture packed, shifted
+    cdef const pt_kernels *lanes  # for whatever has the components across the lanes
     cdef float *packed_slopes  # (d, width), transposed
     cdef float *packed_means
     cdef float *constants  # (d, stride) each number's part of the offsets
@@ -67,14 +75,16 @@ cdef class Scorer(Owner):
     cdef float *residuals
     cdef float *squares
     cdef float *costs
-    cdef const uint8_t *shifted_for  # the gaps that `shifted` allows for, or NULL
+    cdef const int32_t *shifted_for  # the `n_shifted` gaps that `shifted` allows for
+    cdef Py_ssize_t n_shifted
     cdef Py_ssize_t block_rows
 
     def __init__(self, parameters):
         # The arrays of engines.mixture.model.Components, which are kept and not copied.
         (priors, means, variances, log_chances, slopes, pooled, spreads, rounding,
          emphasis) = parameters
-        cdef Py_ssize_t k = len(priors), d = len(means), stride = round_up(k, PT_LANES)
+        cdef Py_ssize_t k = len(priors), d = len(means), stride = stride_for(k)
+        self.lanes = kernels_for(k)
         self.parameters, self.k, self.d, self.n_levels = parameters, k, d, len(log_chances)
         self.width, self.correlated = round_up(d, PT_LANES), slopes.size > 0
         self.priors, self.means = doubles_of(priors, k), doubles_of(means, d * k)
@@ -107,7 +117,7 @@ cdef class Scorer(Owner):
     cdef void pack(self) noexcept nogil:
         cdef Py_ssize_t k = self.k, d = self.d, stride = self.packed.stride, g, j, l, at
         cdef double variance
-        self.shifted_for = NULL
+        self.n_shifted = 0
         for g in range(stride):
             self.packed.offsets[g] = -self.priors[g] if g < k else 1e30
         for j in range(d):
@@ -126,43 +136,42 @@ cdef class Scorer(Owner):
                 for l in range(j + 1):
                     self.packed_slopes[l * self.width + j] = self.slopes[j * d + l]
             memset(self.packed.centers, 0, d * stride * sizeof(float))
-            simd.product(self.packed_slopes, 1, self.width, d, d, self.packed_means, k, stride,
+            self.lanes.product(self.packed_slopes, 1, self.width, d, d, self.packed_means, k, stride,
                          self.packed.centers)
 
-    cdef void allow_for_gaps(self, const uint8_t *gaps) noexcept nogil:
+    cdef void allow_for_gaps(self, const int32_t *gaps, Py_ssize_t count) noexcept nogil:
         """Fill `shifted` and `scales` for a row with these gaps."""
         cdef Py_ssize_t k = self.k, d = self.d, stride = self.packed.stride, g, j, l
-        cdef Py_ssize_t count = 0, first = d
+        cdef Py_ssize_t at, first = gaps[0]
         cdef float *offsets = self.shifted.offsets
         cdef float *slopes
         cdef float spread
         cdef double widening = 1, widened = 0
-        if self.shifted_for and not memcmp(self.shifted_for, gaps, d):
+        if count == self.n_shifted and not memcmp(self.shifted_for, gaps, count * sizeof(int32_t)):
             return
-        self.shifted_for = gaps
+        self.shifted_for, self.n_shifted = gaps, count
         memcpy(offsets, self.packed.offsets, stride * sizeof(float))
         memcpy(self.shifted.centers, self.packed.centers, d * stride * sizeof(float))
         memset(self.scales, 0, d * sizeof(float))
-        for l in range(d):
-            if not gaps[l]:
-                continue
+        for at in range(count):
+            l = gaps[at]
             for g in range(k):
                 offsets[g] -= self.constants[l * stride + g]
             if self.correlated:
-                first, spread = min(first, l), self.spreads[l]
+                spread = self.spreads[l]
                 slopes = self.packed_slopes + l * self.width
                 for j in range(first, d):
-                    self.leverage[count * d + j] = -slopes[j]
+                    self.leverage[at * d + j] = -slopes[j]
                     self.scales[j] += slopes[j] * slopes[j] * spread
-                memcpy(self.scratch + count * stride, self.packed_means + l * stride,
+                memcpy(self.scratch + at * stride, self.packed_means + l * stride,
                        stride * sizeof(float))
-                count += 1
-        if count:
-            simd.product(self.leverage + first, 1, d, d - first, count, self.scratch, k, stride,
+        if self.correlated:
+            self.lanes.product(self.leverage + first, 1, d, d - first, count, self.scratch, k, stride,
                          self.shifted.centers + first * stride)
+        at = 0
         for j in range(d):
-            if gaps[j]:
-                self.scales[j] = 0
+            if at < count and gaps[at] == j:
+                self.scales[j], at = 0, at + 1
                 continue
             spread = 1 + self.scales[j] / <float>self.pooled[j]
             self.scales[j], widening = 1 / spread, widening * spread
@@ -174,7 +183,7 @@ cdef class Scorer(Owner):
 
     cdef void score(self, MixedRows rows, Py_ssize_t start, Py_ssize_t count) noexcept nogil:
         """Write `costs` and `squares` for at most `block_rows` rows."""
-        cdef Py_ssize_t d = self.d, stride = self.packed.stride, step = d, i, row
+        cdef Py_ssize_t d = self.d, stride = self.packed.stride, step = d, i, row, n_gaps
         cdef const float *residuals = rows.values + start * d
         cdef const pt_mixture *mixture
         cdef const float *scales
@@ -188,10 +197,10 @@ cdef class Scorer(Owner):
         for i in range(count):
             row = start + i
             mixture, scales = &self.packed, NULL
-            if rows.incomplete[row]:
-                self.allow_for_gaps(rows.gaps + row * d)
+            if n_gaps := rows.first_gaps[row + 1] - rows.first_gaps[row]:
+                self.allow_for_gaps(rows.gaps + rows.first_gaps[row], n_gaps)
                 mixture, scales = &self.shifted, self.scales
-            simd.costs(mixture, residuals + i * step, scales, rows.indices + row * rows.c,
+            self.lanes.costs(mixture, residuals + i * step, scales, rows.indices + row * rows.c,
                        self.squares + i * d * stride, self.costs + i * stride)
 
     def costs_of(self, MixedRows rows not None):

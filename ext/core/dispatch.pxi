@@ -1,5 +1,7 @@
 # The choice among the vector kernels.
 
+from libc.string cimport strcmp, strncmp
+
 cdef const pt_kernels *simd = pt_available(0)
 
 
@@ -15,6 +17,16 @@ def select_kernel(name):
     """Use these kernels from now on. No fit may be under way."""
     global simd
     simd = pt_available(available_kernels().index(name))
+
+
+cdef const pt_kernels *kernels_for(Py_ssize_t lanes) noexcept:
+    """Up to 8 lanes fill an AVX2 vector, which moves half the bytes that one of AVX-512 would."""
+    cdef int index = 0
+    if lanes > 8 or strncmp(simd.name, b"avx512", 6):
+        return simd
+    while strcmp(pt_available(index).name, b"avx2"):
+        index += 1
+    return pt_available(index)
 
 
 def kernel_name():

@@ -66,14 +66,14 @@ cdef class EM(Scorer):
     cdef float *absent       # (d) where the number is missing
     cdef float *filled       # (d) times the posterior mean of a missing number
     cdef float *counts       # (n_levels + 1) where the row has the level
-    cdef double *cross  # (d, d) what filling the gaps adds to the scatter, less its transpose
+    cdef float *cross  # (d, width) what filling the gaps adds to the scatter, less its transpose
     cdef double *covariance
     cdef double *work
-    cdef float *fills
+    cdef float *halfway  # a row, with half of each gap's fill
     cdef uint8_t *selected
 
     def __init__(self, TrainingRows rows not None, labels, Py_ssize_t k, bint selecting=True):
-        cdef Py_ssize_t d = rows.d, side = d * rows.correlated, stride = round_up(k, PT_LANES)
+        cdef Py_ssize_t d = rows.d, side = d * rows.correlated, stride = stride_for(k)
         super().__init__((
             np.zeros(k), np.zeros((d, k)), np.ones((d, k)), np.zeros((rows.n_levels, k)),
             np.zeros((side, side)), np.ones(d), np.ones(d), np.zeros(d), rows.kept[0][:d],
@@ -85,9 +85,9 @@ cdef class EM(Scorer):
         self.sums = self.sizes + stride
         self.square_sums, self.absent = self.sums + d * stride, self.sums + 2 * d * stride
         self.filled, self.counts = self.sums + 3 * d * stride, self.sums + 4 * d * stride
-        self.cross, self.covariance = self.doubles(side * side), self.doubles(side * side)
+        self.cross, self.covariance = self.floats(side * self.width), self.doubles(side * side)
         self.work = self.doubles((4 * k + 2) * (rows.n_levels + 1))
-        self.fills, self.selected = self.floats(d), <uint8_t *>self.take(d)
+        self.halfway, self.selected = self.floats(self.width), <uint8_t *>self.take(d)
         with nogil:
             self.expect(start)
             if rows.has_gaps and self.correlated:  # now that there are means to fill them with
@@ -98,14 +98,17 @@ cdef class EM(Scorer):
     def run(self, Py_ssize_t steps, double tolerance=2e-4):
         """Stop early once a step changes the log-likelihood by under `tolerance` a row."""
         cdef double last
-        for _ in range(steps):
-            last = self.likelihood
-            with nogil:
+        cdef Py_ssize_t step, cells = self.rows.n * (self.d + self.rows.c) * self.packed.stride
+        with nogil:
+            for step in range(steps):
+                last = self.likelihood
                 self.maximise()
                 self.expect(NULL)
-            if fabs(self.likelihood - last) < tolerance * self.rows.n:
-                break
-            PyErr_CheckSignals()
+                if fabs(self.likelihood - last) < tolerance * self.rows.n:
+                    break
+                if (step + 1) * cells >> 25 > step * cells >> 25:  # every 10 ms or so
+                    with gil:
+                        PyErr_CheckSignals()
         return self
 
     cdef void expect(self, const int32_t *labels) noexcept nogil:
@@ -114,13 +117,13 @@ cdef class EM(Scorer):
         cdef float[BLOCK_ROWS] least, totals
         cdef float one = 1
         memset(self.sizes, 0, (4 * d + self.n_levels + 2) * stride * sizeof(float))
-        memset(self.cross, 0, d * d * self.correlated * sizeof(double))
+        memset(self.cross, 0, d * self.width * self.correlated * sizeof(float))
         self.scored, self.likelihood = labels == NULL, 0 if labels == NULL else -INFINITY
         while start < self.rows.n:
             count = min(self.block_rows, self.rows.n - start)
             if self.scored:
                 self.score(self.rows, start, count)
-                simd.posteriors(self.costs, count, k, stride, least, totals)
+                self.lanes.posteriors(self.costs, count, k, stride, least, totals)
                 for i in range(count):  # most rows sit firmly in one component, and need no log
                     self.likelihood += totals[i] - 1 if totals[i] < 1.001 else logf(totals[i])
                     self.likelihood -= least[i]
@@ -129,37 +132,36 @@ cdef class EM(Scorer):
                 for i in range(count):
                     if labels[start + i] >= 0:
                         self.costs[i * stride + labels[start + i]] = 1
-            simd.product(&one, 0, 0, 1, count, self.costs, k, stride, self.sizes)
-            simd.product(self.rows.values + start * d, 1, d, d, count, self.costs, k, stride,
+            self.lanes.product(&one, 0, 0, 1, count, self.costs, k, stride, self.sizes)
+            self.lanes.product(self.rows.values + start * d, 1, d, d, count, self.costs, k, stride,
                          self.sums)
             for i in range(count):
-                simd.tally(&self.packed, self.costs + i * stride,
+                self.lanes.tally(&self.packed, self.costs + i * stride,
                            self.rows.indices + (start + i) * self.rows.c,
                            self.squares + i * d * stride if self.scored else NULL, self.counts,
                            self.square_sums)
-                if self.rows.incomplete[start + i]:
+                if self.rows.first_gaps[start + i + 1] > self.rows.first_gaps[start + i]:
                     self.add_gaps(start + i, self.costs + i * stride)
             start += count
 
     cdef void add_gaps(self, Py_ssize_t row, const float *posteriors) noexcept nogil:
-        cdef Py_ssize_t k = self.k, d = self.d, stride = self.packed.stride, g, j, l
-        cdef const uint8_t *gaps = self.rows.gaps + row * d
-        cdef const float *values = self.rows.values + row * d
+        cdef Py_ssize_t k = self.k, d = self.d, stride = self.packed.stride, g, l, at
+        cdef const int32_t *gaps = self.rows.gaps + self.rows.first_gaps[row]
+        cdef Py_ssize_t count = self.rows.first_gaps[row + 1] - self.rows.first_gaps[row]
         cdef float fill
-        for l in range(d):
-            fill = 0
-            if gaps[l]:
-                for g in range(k):
-                    fill += posteriors[g] * self.packed_means[l * stride + g]
-                for g in range(k):
-                    self.absent[l * stride + g] += posteriors[g]
-                    self.filled[l * stride + g] += posteriors[g] * fill
-            self.fills[l] = fill
-        for l in range(d * self.correlated):
-            if gaps[l]:
-                fill = self.fills[l]
-                for j in range(d):
-                    self.cross[l * d + j] += fill * (values[j] + self.fills[j] / 2)
+        cdef float *cross
+        memcpy(self.halfway, self.rows.values + row * d, d * self.correlated * sizeof(float))
+        for at in range(count):
+            l, fill = gaps[at], 0
+            for g in range(k):
+                fill += posteriors[g] * self.packed_means[l * stride + g]
+            for g in range(k):
+                self.absent[l * stride + g] += posteriors[g]
+                self.filled[l * stride + g] += posteriors[g] * fill
+            self.halfway[l] = fill * <float>0.5
+        for at in range(count * self.correlated):
+            cross = self.cross + gaps[at] * self.width
+            simd.blend(cross, 1, cross, 2 * self.halfway[gaps[at]], self.halfway, self.width)
 
     cdef void maximise(self) noexcept nogil:
         cdef Py_ssize_t g, j, first = 0
@@ -254,8 +256,8 @@ cdef class EM(Scorer):
         for j in range(d):
             self.covariance[j * d + j] = self.spreads[j]
             for l in range(j + 1, d):
-                within = (self.rows.scatter[j * d + l] + self.cross[j * d + l]
-                          + self.cross[l * d + j])
+                within = (self.rows.scatter[j * d + l] + self.cross[j * self.width + l]
+                          + self.cross[l * self.width + j])
                 for g in range(k):
                     within -= (self.means[j * k + g] * halves[l * stride + g]
                                + self.means[l * k + g] * halves[j * stride + g])

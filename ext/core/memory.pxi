@@ -49,7 +49,7 @@ cdef int32_t *labels_of(array, Py_ssize_t count, Py_ssize_t k) except? NULL:
     return labels
 
 
-cdef const int64_t *indices_of(index, Py_ssize_t n) except? NULL:
+cdef inline const int64_t *indices_of(index, Py_ssize_t n) except? NULL:
     """The data of some indices, checked to be those of n rows; null for None."""
     if index is None:
         return NULL

@@ -11,7 +11,7 @@ cdef inline double uniform(uint64_t *state) noexcept nogil:
     return (mix(state[0]) >> 11) * (1.0 / 9007199254740992.0)
 
 
-cdef Py_ssize_t draw(const double *masses, Py_ssize_t count, uint64_t *state) noexcept nogil:
+cdef inline Py_ssize_t draw(const double *masses, Py_ssize_t count, uint64_t *state) noexcept nogil:
     """An index with probability in proportion to its mass, or -1 if all masses are zero."""
     cdef Py_ssize_t i, last = -1
     cdef double left = 0

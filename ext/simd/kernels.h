@@ -114,7 +114,8 @@ typedef struct {
 
     /* out (rows, columns) += a (rows, inner) times b (inner, columns), adding in the order of
      * `inner`. a[i, l] is a[i * row_step + l * inner_step]. The rows of b and out are `stride`
-     * floats apart, and are read and written up to the next multiple of PT_LANES. */
+     * floats apart, and are read and written up to the next multiple of the target's vector length,
+     * which divides PT_LANES. */
     void (*product)(const float *a, ptrdiff_t row_step, ptrdiff_t inner_step, ptrdiff_t rows,
                     ptrdiff_t inner, const float *b, ptrdiff_t columns, ptrdiff_t stride,
                     float *out);

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from partita.kernels import EM, MixedRows, Scorer, TrainingRows, product, whitener
+from partita.kernels import EM, MixedRows, Scorer, TrainingRows, bisect, product, whitener
 
 pytestmark = pytest.mark.usefixtures("kernel")
 
@@ -20,6 +20,24 @@ def test_whitener_whitens_or_refuses():
     np.testing.assert_allclose(W @ root @ root.T @ W.T, np.eye(6), atol=1e-9)
     with pytest.raises(ValueError, match="positive definite"):
         whitener(np.ones((2, 2)))
+
+
+@pytest.mark.parametrize("d", [1, 7, 40])
+def test_bisecting_finds_each_clusters_two_halves(d):
+    rng = np.random.default_rng(d)
+    labels, halves = rng.integers(3, size=300), rng.random(300) < 0.3
+    axes = rng.normal(size=(3, d))
+    X = 100 * labels[:, None] + 9 * np.sign(axes)[labels] * halves[:, None]
+    X = (X + rng.normal(size=(300, d)) * (labels[:, None] < 2)).astype("f4")
+    X[labels == 2] = 7  # equal rows, and the last cluster is empty
+    saved, errors, sides = bisect(np.asfortranarray(X), labels, 4)
+    for label in 0, 1:
+        own, half = X[labels == label].astype(float), halves[labels == label]
+        assert len(set(sides[labels == label] ^ half)) == 1
+        left = sum(len(part) * part.var(axis=0).sum() for part in (own[half], own[~half]))
+        assert errors[label] == pytest.approx(own.var(axis=0).sum(), 1e-4)
+        assert saved[label] == pytest.approx(len(own) * errors[label] - left, 1e-3)
+    assert saved[2:].tolist() == errors[2:].tolist() == [0, 0]
 
 
 def costs_in_numpy(parameters, numbers, levels):
@@ -45,7 +63,10 @@ def mixed(n, d, k, gaps):
 
 
 @pytest.mark.parametrize("correlated", [True, False])
-@pytest.mark.parametrize(("d", "k", "gaps"), [(1, 2, 0), (5, 3, 0.2), (40, 17, 0.05), (3, 35, 0)])
+@pytest.mark.parametrize(
+    ("d", "k", "gaps"),
+    [(1, 2, 0), (5, 3, 0.2), (20, 8, 0.1), (9, 9, 0.1), (40, 17, 0.05), (3, 35, 0)],
+)
 def test_costs_and_likelihood_are_numpys(d, k, gaps, correlated):
     numbers, levels, labels = mixed(700, d, k, gaps)
     rows = TrainingRows(numbers, levels, [3, 2], [1, 1], [0.01] * d, [1.0] * (d + 2), correlated)

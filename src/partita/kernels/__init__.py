@@ -20,6 +20,7 @@ from partita.kernels._core import (
     Sums,
     TrainingRows,
     available_kernels,
+    bisect,
     cluster_distances,
     kernel_name,
     product,

@@ -414,6 +414,20 @@ class Result:
         """How firmly each row sits in its cluster, from 0 to 1, if the method says."""
         return None if self.data.streamed else self._confidence()
 
+    @cached_property
+    def scored_confidence(self) -> np.ndarray | None:
+        """That of the rows in clusters; where it has to be worked out, of the scored rows alone."""
+        if not self._has_probabilities:
+            return None if self.confidence is None else self.confidence[self.labels >= 0]
+        rows = self.data.scored[0][self.codes[self.data.scored[0]] >= 0]
+        return self.model.confidence(self.table.drawn(rows), self._table_labels[rows])
+
+    @property
+    def _has_probabilities(self) -> bool:
+        gives = isinstance(self.estimator, contract.PredictsProbabilities)
+        has_own = isinstance(self._own, contract.HasConfidence) and not self.data.streamed
+        return gives and not (has_own or self._predictor.codebook)
+
     def _confidence(self) -> np.ndarray | None:
         values, blank = np.empty(0), self.table.blank
         if isinstance(self._own, contract.HasConfidence) and not self.data.streamed:
@@ -422,10 +436,7 @@ class Result:
                 values = self._per_weighted_row(values)
             elif blank is not None and values.shape == (len(blank) - blank.sum(),):
                 values = self.table.spread(values, 0)
-        elif (
-            isinstance(self.estimator, contract.PredictsProbabilities)
-            and not self._predictor.codebook
-        ):
+        elif self._has_probabilities:
             blocks = placed(self.data.blocks())
             values = np.concatenate([self.model.confidence(b, self.labels[at]) for at, b in blocks])
         return values if values.shape == self.labels.shape and values.dtype.kind == "f" else None

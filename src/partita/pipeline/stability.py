@@ -87,7 +87,7 @@ def stability(data: Dataset, codes: np.ndarray, refit: Refit, seed: int) -> list
     found: list[np.ndarray] = []
     most = min(_MOST, _FITTED_CLUSTERS // k, _FITTED_COLUMNS // len(data.used))
     is_thread_safe = refit.method.recipe.algorithm.source == registry.BUILT_IN
-    with BlockPool(data.n_threads if is_thread_safe else 1) as pool, warnings.catch_warnings():
+    with BlockPool(data.search_threads if is_thread_safe else 1) as pool, warnings.catch_warnings():
         warnings.simplefilter("ignore")
         while len(found) < max(most // _BATCH, 1) * _BATCH:
             events.progress("resampling", len(found))

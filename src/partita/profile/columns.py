@@ -260,12 +260,16 @@ class NumberProfile(ColumnProfile):
     @cached_property
     def concentration(self) -> np.ndarray:
         """A cluster's share of the total less that of the rows, where large and beyond chance."""
-        counts, none = self.tally[0], np.zeros(self.whole.k + 1)
+        (counts, means), none = self.tally, np.zeros(self.whole.k + 1)
+        shares = counts / counts.sum() if counts.any() else none
+        # The mean alone rules out most columns, which spares a look at their cells.
+        if not (self.mean > 0 and (shares * (means / self.mean - 1) >= _CONCENTRATED).any()):
+            return none
         if self.shares_of_total is None or not self.is_amount:
             return none
-        excess = (self.shares_of_total - counts / counts.sum()).clip(max=1)
-        held = excess >= (2 * counts / counts.sum()).clip(_CONCENTRATED, _FAR_MORE)
-        return np.where(held & (self.beyond_chance > 0), excess, 0) if held.any() else none
+        excess = (self.shares_of_total - shares).clip(max=1)
+        held = excess >= (2 * shares).clip(_CONCENTRATED, _FAR_MORE)
+        return np.where(held & (self.beyond_chance > 0), excess, 0)
 
     @property
     def interest(self) -> float:

@@ -144,7 +144,7 @@ def _of_scales(each: CategoryProfile) -> Iterator[tuple[int, Trait]]:
 
 def _of_gaps(each: ColumnProfile) -> Iterator[tuple[int, Trait]]:
     counts, sizes = each.missing, each.whole.sizes
-    excess = _excess(counts, counts.sum(), sizes, each.whole)
+    excess = _excess(counts, counts.sum(), sizes, each.whole) if counts.any() else counts
     for code in np.flatnonzero(excess).tolist():
         yield code, Trait(each.column, "missing", excess[code], (), counts[code] / sizes[code])
 

@@ -126,8 +126,7 @@ def quality(result: Result) -> list[Finding]:
         rows = count(result.unassigned, "row")
         why = "No rule covers" if result.rule_based else "No cluster takes"
         found.append(("Unassigned", f"{why} {rows}, labelled -1."))
-    sure = result.confidence if result.k else None
-    return found + ensemble(result.details, None if sure is None else sure[result.labels >= 0])
+    return found + ensemble(result.details, result.scored_confidence if result.k else None)
 
 
 def verdict(result: Result) -> list[Finding]:

@@ -15,7 +15,7 @@ from partita.table.encode.scaling import SCALES
 from partita.table.layout import Layout
 from partita.table.parallel import map_parts
 
-_BLOCK_CELLS = 1 << 17
+_BLOCK_CELLS, _FEW_CELLS = 1 << 17, 10_000
 _ROWS, _CELLS, _ROWS_A_CLUSTER = 12_000, 2_000_000, 25
 _MOST_ROWS = 50_000  # with the rows added for rare clusters, a rank still fits in 16 bits
 # Whole weights become that many copies up to so many cells, and a sample of them beyond.
@@ -55,6 +55,11 @@ class Dataset(Table):
     def encoded(cls, table: Table, by: "Dataset | Encoder", n_threads: int | None) -> "Dataset":
         """Rows to be encoded as others were."""
         return _dataset(table, scale=by.scale, n_threads=n_threads, encoded_as=by)
+
+    @property
+    def search_threads(self) -> int | None:
+        """Those for many short steps. On a few thousand cells, two are a third slower than one."""
+        return self.n_threads if len(self) * self.width >= _FEW_CELLS else 1
 
     def take(self, rows: np.ndarray) -> Self:
         weights = None if self.weights is None else self.weights[rows]
@@ -153,6 +158,13 @@ class Dataset(Table):
                 places = np.arange(len(rare)) - own.searchsorted(own)
                 picks = np.union1d(picks, rare[places < lacking[own + 1]])
         return order[picks]
+
+    def among(self, chosen: np.ndarray, size: int) -> np.ndarray:
+        """The indices of the rows where ``chosen`` is true; of more than ``size``, a sample."""
+        if np.count_nonzero(chosen) <= size:
+            return np.flatnonzero(chosen)
+        order = self._order[0][chosen[self._order[0]]]
+        return np.sort(order[even_steps(len(order), size)])
 
     def drawn(self, rows: np.ndarray) -> "Dataset":
         """The rows of a sample, which each stand for one."""

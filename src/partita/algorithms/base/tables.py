@@ -80,7 +80,7 @@ class GroupEstimator(TableEstimator):
     def _groups(self, data: Dataset) -> tuple[Groups, int]:
         """The groups, and how many were wanted."""
         seed, auto = seed_of(self.random_state), isinstance(self.n_clusters, str)
-        with BlockPool(self.n_threads) as pool:
+        with BlockPool(self.n_threads if data.search_threads != 1 else 1) as pool:
             if auto and self.n_clusters == "auto" and self.k_criterion in (None, "information"):
                 most = whole("max_clusters", self.max_clusters, 2, MAX_CANDIDATES)
                 groups = Groups.chosen(Sample(data, most), most, seed, pool)

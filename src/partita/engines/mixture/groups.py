@@ -135,7 +135,11 @@ class Groups:
             return
         levels = _Levels(sample, seed, pool)
         if ks[0] <= MAX_SEARCHED:
-            levels.search(top := min(ks[-1], MAX_SEARCHED) + beyond, top)
+            levels.search(
+                top := min(ks[-1], MAX_SEARCHED) + beyond,
+                top,
+                max(ks[0] - 1, 2),
+            )
         for k in ks:
             fit = levels.fits.get(k)
             if fit and levels.are_apart(fit):
@@ -214,12 +218,12 @@ class _Levels:
     def peak(self) -> int:
         return peak_of(self.fits)
 
-    def search(self, least: int, most: int) -> None:
+    def search(self, least: int, most: int, first: int = 2) -> None:
         most = min(most, self.sample.distinct, max(least, self.sample.rows.n // 3))
         search = MixtureSearch(self.sample.rows, self.sample.points, self.seed, self.pool)
         self.fits = search.best
         if self.searched:
-            return search.run(min(least, most), most)
+            return search.run(min(least, most), most, first)
         for k in range(2, most + 1):
             if (fit := self.segments(k)).sizes.all() and fit.k == k:
                 self.fits[k] = fit

@@ -20,7 +20,7 @@ from partita.registry import MAX_LABEL
 from partita.table import Dataset, Table
 
 MAX_CLUSTERS = 256
-_ROWS = 2000  # that a cluster is divided on
+_ROWS, _LOOKED_AT = 2000, 20_000  # that a cluster is divided on, and searched in for far groups
 
 
 @dataclass(frozen=True)
@@ -150,17 +150,17 @@ class Hierarchy:
         """The best way to part a cluster in two, if its rows differ at all."""
         if (key := (label, times)) not in self._known:
             labels = self._finest if times or label >= self._first else self.labels
-            rows = self.data.take(np.flatnonzero(labels == label))
-            with BlockPool(self.data.n_threads) as pool, events.muted():
-                self._known[key] = self._halved(label, rows, pool)
+            rows = self.data.take(self.data.among(members := labels == label, _LOOKED_AT))
+            with BlockPool(rows.search_threads) as pool, events.muted():
+                self._known[key] = self._halved(label, rows, int(members.sum()), pool)
         return self._known[key]
 
-    def _halved(self, label: int, rows: Dataset, pool: BlockPool) -> Division | None:
+    def _halved(self, label: int, rows: Dataset, n: int, pool: BlockPool) -> Division | None:
         sample = Sample(Dataset.of(rows, "robust"), 2, self._sample.columns, rows=_ROWS)
         groups = Groups.of(sample, 2, self.seed, pool, beyond=0)
         if (fit := groups.fit).k != 2 or not fit.sizes.all():
             return None
-        gain = sample.information(fit.labels) * len(rows)
+        gain = sample.information(fit.labels) * n
         model = MixtureModel(sample.columns, fit.components).reordered((-fit.sizes).argsort())
         return Division(label, model.pruned(), (groups.verdict == APART, gain))
 
@@ -202,7 +202,7 @@ class VectorHierarchy(Hierarchy):
         codes = np.searchsorted(self.present, self.labels[rows])
         return group_means(self._points(self.data, rows), codes, k)
 
-    def _halved(self, label: int, rows: Dataset, pool: BlockPool) -> Division | None:
+    def _halved(self, label: int, rows: Dataset, n: int, pool: BlockPool) -> Division | None:
         X, search = self._points(rows, rows.sample(_ROWS)), CenterSearch(pool, self.seed)
         if (distinct := search.distinct(X)).n < 2:
             return None
@@ -213,7 +213,7 @@ class VectorHierarchy(Hierarchy):
             return None
         gain = X.var(axis=0, dtype=float).sum() - squared_errors(X, centers, sides, pool).mean()
         model = TwoMeans(Codebook(centers[by_size(sizes)], np.arange(2, dtype=np.int32)))
-        return Division(label, model, (False, float(gain) * len(rows)))
+        return Division(label, model, (False, float(gain) * n))
 
 
 def hierarchy_of(data: Dataset, labels: np.ndarray, seed: int, by_cosine: bool) -> Hierarchy:

@@ -69,29 +69,3 @@ def bimodal(
     after = (before - total**2 / (upper * lower)).clip(0)
     cost = (upper + lower) * np.log(upper + lower) - upper * np.log(upper) - lower * np.log(lower)
     return n / 2 * np.log((before + floors) / (after + floors)) - cost, sides
-
-
-def bisect(X: np.ndarray, labels: np.ndarray, k: int) -> tuple[np.ndarray, ...]:
-    """Cut every cluster in two: across its principal axis, and then by 2-means.
-
-    Returns the squared error that each cut saves, each cluster's mean error, and each row's side.
-    """
-    X = X - means_of(X, labels, k)[labels]
-    sizes, members = np.bincount(labels, minlength=k).clip(1), np.eye(k, dtype=np.float32)[labels]
-
-    def along(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The length of each cluster's weighted sum, and the rows' places in its direction."""
-        sums = product((members * weights[:, None]).T, X)
-        lengths = np.sqrt(np.einsum("kd,kd->k", sums, sums)) + 1e-20
-        return lengths, np.einsum("nd,nd->n", X, (sums / lengths[:, None])[labels])
-
-    places = X[:, np.einsum("nd,nd->d", X, X).argmax()] + 0.1 * X.sum(axis=1)
-    for _ in range(6):
-        places = along(places)[1]
-    sides = places > 0
-    for _ in range(3):
-        upper = np.bincount(labels, sides, k).clip(0.5, sizes - 0.5)
-        lengths, places = along(sides)
-        sides = places > (lengths * (1 / upper - 1 / (sizes - upper)) / 2)[labels]
-    errors = np.bincount(labels, np.einsum("nd,nd->n", X, X), k) / sizes
-    return (errors > 1e-9) * lengths**2 * (1 / upper + 1 / (sizes - upper)), errors, sides

@@ -13,8 +13,8 @@ from partita import events
 from partita.engines.codebook import fills
 from partita.engines.kmeans.search import CenterSearch
 from partita.engines.mixture.model import Components
-from partita.engines.mixture.points import Points, bimodal, bisect, means_of
-from partita.kernels import EM, BlockPool, Rows, TrainingRows, nearest, product
+from partita.engines.mixture.points import Points, bimodal, means_of
+from partita.kernels import EM, BlockPool, Rows, TrainingRows, bisect, nearest, product
 
 _MOVES = 3  # splits that are tried in each view; one fewer merges and drops
 _RANKING_STEPS, _FINALISTS, STEPS, _LLOYD_STEPS = 4, 2, 40, 20
@@ -71,8 +71,11 @@ class MixtureSearch:
         self.rows, self.points, self.seed, self.pool = rows, points, seed, pool
         self.best = {1: Fit.of_labels(rows, np.zeros(rows.n, np.int32))}
 
-    def run(self, least: int, most: int) -> None:
-        """Try at least ``least`` components, and up to ``most`` while BIC improves."""
+    def run(self, least: int, most: int, first: int = 2) -> None:
+        """Try at least ``least`` components, and up to ``most`` while BIC improves.
+
+        Fits of fewer than ``first`` are only steps on the way, and are not challenged.
+        """
         X, grown = self.points.scores, np.zeros(self.rows.n, np.int32)
         for top in range(2, most + 1):
             events.progress("finding groups", top - 1)
@@ -81,20 +84,20 @@ class MixtureSearch:
             if top >= max(peak_of(self.best) + _PAST_PEAK, least):
                 break
         top = min(max(peak_of(self.best) + 1, least), most)
-        self._spread(top)
+        self._spread(first, top)
         events.progress("challenging the groups", 0)
         sample = CenterSearch(self.pool, self.seed).distinct(X)
         with events.muted():
-            restarts = self.pool.map(partial(self._restart, sample), range(2, top + 1))
-        for k, fit in enumerate(restarts, 2):
+            restarts = self.pool.map(partial(self._restart, sample), range(first, top + 1))
+        for k, fit in enumerate(restarts, first):
             self._offer(k, fit)
-        self._spread(top)
+        self._spread(first, top)
 
-    def _spread(self, top: int) -> None:
+    def _spread(self, first: int, top: int) -> None:
         for _ in range(2):
-            for k in range(top, 1, -1):
+            for k in range(top, first - 1, -1):
                 self._attempt(k, self._merges(k + 1))
-            for k in range(2, top + 1):
+            for k in range(first, top + 1):
                 self._attempt(k, self._splits(k - 1))
 
     def _restart(self, sample: Rows, k: int) -> Fit | None:
