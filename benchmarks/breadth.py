@@ -70,6 +70,13 @@ def once(work):
     return duration(time.perf_counter() - start), value
 
 
+def by_pandas(path, sheet):
+    import pandas as pd
+
+    frame = pd.read_csv(path)
+    return once(lambda: frame.to_excel(sheet, index=False, engine="xlsxwriter"))[0]
+
+
 def outcome_of(table):
     """A column to profile."""
     return table.describing[0].name
@@ -93,6 +100,7 @@ def in_python(path):
     times["predict"] = once(lambda: result.predict(path))[0]
     times["sql"] = once(lambda: result.sql("postgres"))[0]
     times["xlsx"] = once(lambda: result.write(sheet))[0] if cells <= SHEET_CELLS else "–"
+    times["xlsx by pandas"] = by_pandas(path, sheet) if cells <= SHEET_CELLS else "–"
     times["profile="] = once(lambda: partita.cluster(path, profile=[first]).profile)[0]
     times["weight="] = once(lambda: partita.cluster(path, weight=weights))[0]
     times["min_size="] = once(lambda: partita.cluster(path, min_size=rows // 7))[0]

@@ -148,6 +148,12 @@ def test_a_least_size_leaves_the_larger_groups_whole(algorithm):
     assert metrics.adjusted_rand(truth, heavy.labels) == 1
 
 
+def test_even_groups_that_are_all_too_small_merge_whole():
+    frame, truth = blobs(*[100] * 8)
+    labels = partita.cluster(frame, min_size=110).labels
+    assert all(len(set(labels[truth == group])) == 1 for group in range(8))
+
+
 def test_a_least_size_by_the_cosine_moves_borders_between_directions():
     rng = np.random.default_rng(0)
     angles = np.sort(np.append(rng.normal(0, 0.1, 75), rng.normal(1, 0.1, 25)))

@@ -1,6 +1,6 @@
 import numpy as np
 
-from partita import Dataset, as_table
+from partita import Dataset, as_table, explain
 from partita.concepts import describe
 from partita.profile import Profile, traits
 
@@ -47,3 +47,17 @@ def test_two_numbers_are_told_by_shares_and_a_few_answers_are_no_trait():
     follow_up = np.where(np.arange(400) % 10 == 1, side + np.arange(400) / 1000, np.nan)
     table = as_table({"voted": voted, "follow_up": follow_up}, {"voted": "number"})
     assert typical(table, side) == [["voted = 1 (90%)"], ["voted = 2 (90%)"]]
+
+
+def test_a_small_clusters_one_column_is_found_among_very_many():
+    rng = np.random.default_rng(0)
+    labels = np.repeat([0, 1, 2], [150, 140, 10])
+    X = rng.normal(size=(300, 500))
+    X[labels == 0, :400] += 2
+    X[labels == 2, 450:452] += 9
+    result = explain(X, labels)
+    assert len(result.statistics.shortlist) < 250
+    said = str(result.clusters[2].rule) + " ".join(result.clusters[2].typical)
+    assert "x451" in said
+    assert "x452" in said
+    assert len(result.profile) == len(result.importance) == 500

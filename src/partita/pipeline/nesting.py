@@ -42,8 +42,11 @@ def nesting(hierarchy: Hierarchy, shares: dict[int, float]) -> Node:
     table, labels = hierarchy.data.take(index), hierarchy.labels[index]
 
     def told_apart(rows: np.ndarray, sides: np.ndarray, pair: list[Node]) -> tuple[Node, ...]:
-        kept = (part := table.take(rows)).sample(_ROWS, sides, each=50)
-        rules = contrast(part.take(kept), sides[kept])
+        side_of = np.full(len(table), -1, np.int32)
+        side_of[rows] = sides
+        kept = table.sample(_ROWS * len(table) // len(rows), side_of, each=50)
+        kept = kept[side_of[kept] >= 0]
+        rules = contrast(table.take(kept), side_of[kept])
         named = [replace(node, rule=rule) for node, rule in zip(pair, rules, strict=True)]
         return tuple(sorted(named, key=lambda node: -node.share))
 

@@ -1,5 +1,6 @@
 """A least size for every cluster, whatever the algorithm."""
 
+import heapq
 from dataclasses import replace
 from numbers import Real
 from typing import Any
@@ -48,11 +49,18 @@ def fit_at_least(method: Method, data: Dataset, least: float | None) -> Fitted:
         more = aside | np.append(small, False)[fitted.labels]
         if rounds < _ROUNDS_ASIDE and (more != aside).any() and _can_spare(data, more, fewest):
             aside, rounds = more, rounds + 1
-        elif method.k == "auto" and (k := int(present.sum())) > 2:
-            enough = k - int(small.sum()) + int(sizes[small].sum() / least)
-            method = method.at_most(max(min(k - 1, most, enough), 2))
+        elif method.k == "auto" and present.sum() > 2:
+            method = method.at_most(max(_merged_count(sizes[present], least), 2))
         else:
             return _enlarged(fitted, data, least)
+
+
+def _merged_count(sizes: np.ndarray, least: float) -> int:
+    """The clusters that are left once the two smallest have merged until none is too small."""
+    heap = sorted(sizes.tolist())
+    while len(heap) > 1 and too_small(heap[0], least):
+        heapq.heappush(heap, heapq.heappop(heap) + heapq.heappop(heap))
+    return len(heap)
 
 
 def _can_spare(data: Dataset, rows: np.ndarray, k: int) -> bool:

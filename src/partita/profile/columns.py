@@ -17,6 +17,7 @@ from partita.table.infer.names import is_named
 Center = dict[str, float | str | None]
 PERCENTILES = np.array([5, 10, 25, 50, 75, 90, 95])
 _MOST_LISTED, _LISTED_CELLS = 200, 20_000  # of a column's categories; and those times the clusters
+_SHORTLISTED, _SHORTLISTED_EACH = 150, 10  # well above the 30 columns and 3 traits that are shown
 _TELLING = 0.03  # the least importance
 # A cluster holds much of a total if its share of that passes its share of the rows by the first,
 # or by the second and is three times as large.
@@ -40,7 +41,7 @@ class Profile:
         self.sizes = np.bincount(self.groups, self.weights, k + 1)
         self.columns = [self.of(c) for c in (*map(table.column, leading), *table.describing)]
 
-    def of(self, column: Column) -> "NumberProfile | CategoryProfile":
+    def of(self, column: Column) -> "AnyProfile":
         return (CategoryProfile if column.kind == "category" else NumberProfile)(self, column)
 
     def count(self, blocks: Iterable[tuple[Dataset, np.ndarray]]) -> None:
@@ -61,15 +62,27 @@ class Profile:
         return float(relative.sum() / np.sum(relative**2) / top)
 
     @cached_property
-    def ranked(self) -> "list[NumberProfile | CategoryProfile]":
+    def shortlist(self) -> "list[AnyProfile]":
+        """``columns``; of very many numbers, those that tell most of all clusters or of one."""
+        numbers = [c for c in self.columns[len(self.leading) :] if isinstance(c, NumberProfile)]
+        if len(numbers) <= 2 * _SHORTLISTED:
+            return self.columns
+        figures = np.abs([[each.importance, *each.shift] for each in numbers]).T
+        overall, *own = np.argsort(-figures.round(9), kind="stable")
+        kept = {*overall[:_SHORTLISTED], *np.array(own)[:, :_SHORTLISTED_EACH].ravel()}
+        dropped = {id(each) for at, each in enumerate(numbers) if at not in kept}
+        return [each for each in self.columns if id(each) not in dropped]
+
+    def ranked(self, columns: "list[AnyProfile]") -> "list[AnyProfile]":
         """The leading columns, and then the others by how much the clusters differ in them."""
         first = len(self.leading)
-        return self.columns[:first] + sorted(self.columns[first:], key=lambda each: -each.interest)
+        return columns[:first] + sorted(columns[first:], key=lambda each: -each.interest)
 
-    @property
-    def telling(self) -> "list[NumberProfile | CategoryProfile]":
-        """Those of ``ranked`` that lead, or in which the clusters differ by enough to matter."""
-        return [each for each in self.ranked if each.is_leading or each.interest >= _TELLING]
+    @cached_property
+    def telling(self) -> "list[AnyProfile]":
+        """Those of ``shortlist`` that lead, or that differ by enough to matter; ranked."""
+        ranked = self.ranked(self.shortlist)
+        return [each for each in ranked if each.is_leading or each.interest >= _TELLING]
 
     def centers(self, skip: Iterable[OutlyingCell] = ()) -> list[Center]:
         """Each column's mean, without the cells in ``skip``, or its most frequent category."""
@@ -465,6 +478,9 @@ class CategoryProfile(ColumnProfile):
         return float((matched - guessed) / (n - guessed)) if n > guessed + 1e-9 * n else 0.0, round(
             n
         )
+
+
+AnyProfile = NumberProfile | CategoryProfile
 
 
 def _average(values: np.ndarray, weights: np.ndarray) -> np.ndarray:

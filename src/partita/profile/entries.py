@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from partita.profile.columns import CategoryProfile, NumberProfile, Profile
+from partita.profile.columns import AnyProfile, CategoryProfile, NumberProfile, Profile
 
 _DIRECTIONS = {1: "higher", -1: "lower", 0: None}
 
 
 def entries(profile: Profile, labels: Sequence[int]) -> list[dict[str, Any]]:
-    return [entry(each, labels) for each in profile.ranked]
+    return [entry(each, labels) for each in profile.ranked(profile.columns)]
 
 
-def entry(each: NumberProfile | CategoryProfile, labels: Sequence[int]) -> dict[str, Any]:
+def entry(each: AnyProfile, labels: Sequence[int]) -> dict[str, Any]:
     overall, clusters = _numbers(each) if isinstance(each, NumberProfile) else _categories(each)
     sizes, column = each.whole.sizes, each.column
     gaps = (each.missing / np.where(sizes, sizes, 1)).tolist()

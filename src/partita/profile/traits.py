@@ -55,7 +55,7 @@ def traits(profile: Profile, said: Sequence[Collection[str]]) -> list[list[Trait
     The columns in ``said`` serve only if no other does, or to tell a share of a total.
     """
     found: list[list[Trait]] = [[] for _ in range(profile.k + 1)]
-    for each in profile.columns[len(profile.leading) :]:
+    for each in profile.shortlist[len(profile.leading) :]:
         own = _of_numbers(each) if isinstance(each, NumberProfile) else _of_categories(each)
         for code, trait in (*own, *_of_gaps(each)):
             found[code].append(trait)

@@ -8,7 +8,7 @@ import numpy as np
 
 from partita.errors import InputError
 from partita.pipeline import Result
-from partita.profile import CategoryProfile, NumberProfile
+from partita.profile import AnyProfile, CategoryProfile
 from partita.report import palette
 from partita.report.wording import number
 from partita.table import Column, format_value
@@ -54,7 +54,7 @@ def shown_clusters(result: Result) -> list[int]:
     return np.sort(np.argsort(-sizes, kind="stable")[:MOST_CLUSTERS]).tolist()
 
 
-def telling_columns(result: Result) -> list[NumberProfile | CategoryProfile]:
+def telling_columns(result: Result) -> list[AnyProfile]:
     """The leading columns, and those in which the clusters differ by more than chance."""
     profile = result.statistics
     return [
@@ -64,7 +64,7 @@ def telling_columns(result: Result) -> list[NumberProfile | CategoryProfile]:
     ]
 
 
-def column_chart(each: NumberProfile | CategoryProfile, shown: list[int]) -> Ranges | Stack:
+def column_chart(each: AnyProfile, shown: list[int]) -> Ranges | Stack:
     column = each.column
     if isinstance(each, CategoryProfile):
         names = [column.categories[code] for code in each.listed]

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from partita.pipeline import Result
-from partita.profile import CategoryProfile, NumberProfile, chance
+from partita.profile import AnyProfile, CategoryProfile, NumberProfile, chance
 from partita.report.wording import abbreviator, apart, percent
 from partita.table import format_value
 from partita.table.infer.names import is_named
@@ -44,8 +44,9 @@ def lines(result: Result, n_columns: int, n_clusters: int, detail: Detail) -> li
     """For the leading columns, and the first so many others and clusters."""
     profile, found = result.statistics, list[Line]()
     short = abbreviator(result.table)
-    ranked = profile.telling if detail == "brief" and result.k > 1 else profile.ranked
-    for each in (ranked or profile.ranked)[: len(profile.leading) + n_columns]:
+    ranked = profile.telling if detail == "brief" and result.k > 1 else []
+    ranked = ranked or profile.ranked(profile.columns if detail == "full" else profile.shortlist)
+    for each in ranked[: len(profile.leading) + n_columns]:
         name = each.column.name if detail == "full" else short(each.column.name)
         own = _numbers(each, detail) if isinstance(each, NumberProfile) else _values(each, detail)
         for measure, is_share, (overall, *figures) in (*own, *_gaps(each, detail)):
@@ -111,7 +112,7 @@ def _values(each: CategoryProfile, detail: Detail) -> Iterator[_Part]:
         )
 
 
-def _gaps(each: NumberProfile | CategoryProfile, detail: Detail) -> Iterator[_Part]:
+def _gaps(each: AnyProfile, detail: Detail) -> Iterator[_Part]:
     sizes = each.whole.sizes
     shares, whole = each.missing / np.where(sizes, sizes, 1), each.missing.sum() / sizes.sum()
     is_uneven = detail == "usual" and np.ptp(shares[:-1]) >= _UNEVEN_GAPS

@@ -5,6 +5,7 @@ few most extreme cells. None of these reverses the order of two values.
 """
 
 import math
+from functools import lru_cache
 from statistics import NormalDist
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -79,7 +80,7 @@ def fit_scaling(column: Column, scale: str) -> Scaling:
     ordered, weight = sorted_cells(column.values), column.weight
     if not len(ordered):
         return Scaling.unchanged(0.0, weight if scale == "none" else 0.0)
-    median = float(ordered[(len(ordered) - 1) // 2] / 2 + ordered[len(ordered) // 2] / 2)
+    median = _median(ordered)
     if scale == "none":
         return Scaling.unchanged(median, weight)
     if scale == "standard":
@@ -134,27 +135,42 @@ def _evenest_origin(ordered: np.ndarray, some: np.ndarray, lone: int) -> float:
     Unlike skewness, that also suits groups whose spreads grow with their means: the gaps between
     them are a few steep steps, which count for little.
     """
-    quantiles = np.unique(some[even_steps(len(some), min(_QUANTILES, len(some) // 2 + 1))])
-    if len(quantiles) < 4 or not 1e-100 < np.abs(quantiles).max() < 1e100:
+    quantiles = some[even_steps(len(some), min(_QUANTILES, len(some) // 2 + 1))]
+    quantiles = quantiles[np.append(True, _steps(quantiles / 2) > 0)]
+    if len(quantiles) < 4 or not 1e-100 < max(-quantiles[0], quantiles[-1]) < 1e100:
         return -_LARGEST
     ranks = (some.searchsorted(quantiles) + some.searchsorted(quantiles, "right")) / (2 * len(some))
-    masses, gaussian = np.diff(ranks), np.diff(list(map(NormalDist().inv_cdf, ranks)))
+    masses, gaussian = _steps(ranks), _gaussian_steps(tuple(ranks.tolist()))
     masses /= masses.sum()
 
     def unevenness(origin: float) -> float:
-        slopes = np.diff(_shaped(quantiles, origin)) / gaussian
+        slopes = _steps(_shaped(quantiles, origin)) / gaussian
         if not slopes.min() > 0:
             return np.inf
-        return 2 * math.log(np.sum(masses * np.sqrt(slopes))) - np.sum(masses * np.log(slopes))
+        return 2 * math.log((masses * np.sqrt(slopes)).sum()) - (masses * np.log(slopes)).sum()
 
     least = float(min(ordered[lone], quantiles[0]))
-    step, far = float(np.median(some[some > least])) - least, _far_group(ordered, lone)
+    step = _median(some[some.searchsorted(least, "right") :]) - least
     best, lowest = -_LARGEST, unevenness(-_LARGEST) - _LOG_MUST_GAIN
     for origin in (0.0, least - step, least - 0.4 * step):
         value = unevenness(origin) if origin < least else np.inf
-        if value < lowest and not (far and _hides(ordered, far, origin)):
+        if value < lowest and not _hides(ordered, _far_group(ordered, lone), origin):
             best, lowest = origin, value
     return best
+
+
+def _steps(values: np.ndarray) -> np.ndarray:
+    return values[1:] - values[:-1]  # a fifth of the time of np.diff, which adds up on wide tables
+
+
+@lru_cache(4)
+def _gaussian_steps(ranks: tuple[float, ...]) -> np.ndarray:
+    """Columns without ties all have the same ranks."""
+    return _steps(np.array(list(map(NormalDist().inv_cdf, ranks))))
+
+
+def _median(ordered: np.ndarray) -> float:
+    return float(ordered[(len(ordered) - 1) // 2] / 2 + ordered[len(ordered) // 2] / 2)
 
 
 def _far_group(ordered: np.ndarray, lone: int) -> int:
@@ -167,6 +183,8 @@ def _far_group(ordered: np.ndarray, lone: int) -> int:
 
 def _hides(ordered: np.ndarray, far: int, origin: float) -> bool:
     """Whether the far cells would add less to the squared error than all the others do."""
+    if not far:
+        return False
     mean, deviation = _moments(_shaped(ordered[even_steps(len(ordered) - far, 512)], origin))
     needed = min(1.5 * math.sqrt(len(ordered) / far), _FARTHEST_CLIP)
     return bool(_shaped(ordered[-far], origin) - mean < needed * deviation)
