@@ -23,6 +23,9 @@ PARTS = {
     "cuts along one column": (ENGINE + "search._GAP_GAIN", np.inf),
     "valleys (k by BIC)": (ENGINE + "valleys.Valleys.are_apart", lambda self, labels: True),
     "doubting one-column valleys": (ENGINE + "valleys._LONE", 2),
+    "doubting faint valleys at high k": (ENGINE + "valleys._PLAIN", 0),
+    "restarts": (ENGINE + "search.MixtureSearch._restart", lambda *args: None),
+    "a lighter penalty than BIC's": (ENGINE + "search._PENALTY", 1),
     "crossed groupings": (ENGINE + "groups.leading", lambda points, labels: None),
 }
 

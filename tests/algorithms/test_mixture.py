@@ -219,3 +219,10 @@ def test_groups_are_found_although_each_column_is_uniform():
     model = partita.Mixture().fit((truth[:, None] + rng.uniform(size=(600, 6))) / 2)
     assert model.k_choice_.structured
     assert partita.metrics.adjusted_rand(truth, model.labels_) == 1
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_cloud_with_heavy_tails_gets_segments_of_useful_size(seed):
+    result = partita.cluster(np.random.default_rng(seed).standard_t(3, size=(400, 5)))
+    assert not result.k_choice.structured
+    assert np.bincount(result.labels).max() < 0.7 * 400

@@ -24,7 +24,6 @@ _FLOOR = 0.003  # the least variance within a component, of a column whose varia
 _STRATA, _STRATA_SPAN, _MOST_STRATIFIED = 7, 3.8, 12
 _GAP_WIDTH = 9  # of a plain gap, in standard deviations of the floor
 _COPY = 0.997  # the least rank correlation
-_SHARPER = 0.02  # in nats a row
 
 #: By table, and by the most levels of a category. Nesting and stability ask again after a fit.
 _FITTED: "WeakKeyDictionary[Dataset, dict[int, Columns]]" = WeakKeyDictionary()
@@ -312,7 +311,7 @@ class _Covariate:
         cuts = np.unique(np.sort(x)[even_steps(n, math.isqrt(n) // 2 + 2)])
         by_chance = len(cuts) * (len(means) - 1) / (4 * n) + 0.6 / math.sqrt(n)
         (told,) = _information(cuts.searchsorted(x)[None], values)
-        return told - by_chance > gaussian + _SHARPER
+        return told - by_chance > gaussian
 
 
 def _stratified(

@@ -27,7 +27,8 @@ _FAR, _FAR_GAP, _FAR_ROWS = 4.0, 1.5, 12  # in standard deviations; and the rows
 _FAR_CLUSTER = 8.0  # standard deviations within clusters
 FAR_SHARE = 0.1  # of the rows, which a far cluster stays under
 _FEWEST_COPIED = 30  # distinct rows, for repeats to be taken for copies
-_LEAST_SHARE, _MOST_SHARE = 0.04, 0.7  # of the rows, in one segment of a cloud
+# Of the rows, in one segment of a cloud. The likeliest fit of heavy tails leaves 90 % in one.
+_LEAST_SHARE, _MOST_SHARE = 0.04, 0.7
 # Two groups that have under the first share of the information in 8 are divided until the second.
 _TOO_LITTLE, _ENOUGH = 0.5, 0.6
 
@@ -135,11 +136,8 @@ class Groups:
             return
         levels = _Levels(sample, seed, pool)
         if ks[0] <= MAX_SEARCHED:
-            levels.search(
-                top := min(ks[-1], MAX_SEARCHED) + beyond,
-                top,
-                max(ks[0] - 1, 2),
-            )
+            top = min(ks[-1], MAX_SEARCHED) + beyond
+            levels.search(top, top, max(ks[0] - 1, 2))
         for k in ks:
             fit = levels.fits.get(k)
             if fit and levels.are_apart(fit):

@@ -17,10 +17,11 @@ from partita.engines.mixture.points import Points, bimodal, means_of
 from partita.kernels import EM, BlockPool, Rows, TrainingRows, bisect, nearest, product
 
 _MOVES = 3  # splits that are tried in each view; one fewer merges and drops
+# Fewer ranking steps, one finalist or no restarts each cost 0.01 of adjusted Rand on real tables.
 _RANKING_STEPS, _FINALISTS, STEPS, _LLOYD_STEPS = 4, 2, 40, 20
 _GAP_GAIN = 0.04  # in nats a row, for a cut along one column to be tried; a flat one gains 0
-_PAST_PEAK = 3  # the search goes this far beyond the best BIC
-# Of BIC's penalty. It only bounds k from above, and valleys decide below that.
+_PAST_PEAK = 2  # the search goes this far beyond the best BIC; a third level found nothing better
+# Of BIC's penalty, which only bounds k from above. The whole of it costs 0.02 on real tables.
 _PENALTY = 0.7
 
 
