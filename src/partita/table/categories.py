@@ -2,9 +2,11 @@
 
 import re
 import unicodedata
+from bisect import bisect_left
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from itertools import filterfalse
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -50,14 +52,17 @@ def categorize(column: Column, words: "Words", declared: Iterable[str] = ()) -> 
     tidied = list(map(tidy, spellings))
     keys = [text.lower() if text.isascii() else fold(text) for text in tidied]
     names = {fold(name): name for name in column.categories}
-    # The commonest spelling comes last, and so stands.
-    ranked = sorted(zip((-words.counts).tolist(), tidied, keys, strict=True), reverse=True)
-    new = {key: name for _, name, key in ranked if key not in names}
-    off_scale = {key for key in new if column.ordered and is_no_answer(key)}
-    off_scale |= set(map(fold, column.no_answers))
-    new = {key: name for key, name in new.items() if key not in off_scale}
+    new = dict(zip(keys, tidied, strict=True))
+    if len(new) < len(keys):  # the commonest spelling comes last, and so stands
+        ranked = sorted(zip((-words.counts).tolist(), tidied, keys, strict=True), reverse=True)
+        new = {key: name for _, name, key in ranked}
+    off_scale = set(map(fold, column.no_answers))
+    if column.ordered:
+        off_scale.update(filter(is_no_answer, new.keys() - names.keys()))
+    for key in (*names, *off_scale):
+        new.pop(key, None)
     new = {fold(name): name for name in declared if fold(name) not in names} | new
-    names |= {key: new[key] for key in sorted(new, key=_natural)}
+    names.update((key, new[key]) for key in _in_natural_order(new))
 
     seen = {name: set(known) for name, known in column.spellings.items()}
     for name in column.categories:
@@ -129,5 +134,9 @@ def with_tree(column: Column, tree: Mapping[str, tuple[str, ...]]) -> Column:
     return replace(column, tree=spelled)
 
 
-def _natural(key: str) -> tuple[Any, ...]:
-    return (0, float(key), key) if key[:1] <= "9" and is_number(key) else (1, key)
+def _in_natural_order(keys: Iterable[str]) -> list[str]:
+    """Numbers by their value, and then the other texts."""
+    texts = sorted(keys)
+    end = bisect_left(texts, ":")  # which follows the digits
+    numbers = sorted(filter(is_number, texts[:end]), key=float)
+    return [*numbers, *filterfalse(is_number, texts[:end]), *texts[end:]]
