@@ -88,7 +88,7 @@ def test_what_is_skipped_is_noted(read, form, note):
         (("a,b\n" + "1,x\n" * 9000 + "1,é\n").encode("cp1252"), "not UTF-8.*--encoding"),
         (CLEAN.encode("utf-16"), "not UTF-8.*--encoding"),
         (CLEAN.encode("utf-16-be"), "not UTF-8.*--encoding"),
-        (gzip.compress(CLEAN.encode())[:-12], "cannot read"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "cannot read"),
         (b"PK\x03\x04 not a workbook", "not a workbook"),
         (b"PAR1\x15 cut short", "cannot read"),
         (b"\x93NUMPY\x01", "cannot read"),

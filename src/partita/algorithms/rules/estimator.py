@@ -81,7 +81,8 @@ class RuleClustering(RuleEstimator, GroupEstimator):
 
     def fit_groups(self, data: Dataset, groups: Groups, k: int) -> Self:
         """Fit to groups that were already found."""
-        lef, budget, sample = LEF(self.lef), self._budget(k), groups.sample.larger(k)
+        lef, budget = LEF(self.lef), self._budget(k)
+        sample = groups.sample.data.take(groups.sample.larger(k))
         evidence = Evidence(sample, data, groups.sample.columns)
         best = RuleSearch(evidence, lef, k, budget).run(groups.labels_of(sample, k))
         self.scores_, self.verdict_, self.k_choice_ = (

@@ -67,9 +67,9 @@ class Sample:
         #: How many rows the mixture can tell apart.
         self.distinct = len(np.unique(self.table.hashes)) if self.rows.d + self.rows.c else 1
 
-    def larger(self, k: int) -> Dataset:
-        """Enough rows to place the borders of k clusters well."""
-        return self.data.take(self.data.sample(self.data.sample_size(k), self.far, k, _FAR_ROWS))
+    def larger(self, k: int) -> np.ndarray:
+        """The indices of enough rows to place the borders of k clusters well."""
+        return self.data.sample(self.data.sample_size(k), self.far, k, _FAR_ROWS)
 
     @cached_property
     def points(self) -> Points:
@@ -192,8 +192,9 @@ class Groups:
     def model(self) -> MixtureModel:
         """The components, fitted once more to a larger sample if the table has one."""
         sample, model = self.sample, MixtureModel(self.sample.columns, self.fit.components)
-        if not self.likeliest or len(table := sample.larger(model.k)) < 1.2 * len(sample.table):
+        if not self.likeliest or len(index := sample.larger(model.k)) < 1.2 * len(sample.table):
             return model
+        table = sample.data.take(index)
         rows = sample.columns.training_rows(sample.columns.encode(table))
         fit = Fit(EM(rows, model.labels(table, 1), model.k).run(STEPS // 4), rows)
         return replace(model, components=fit.components) if fit.sizes.all() else model
