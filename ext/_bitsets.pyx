@@ -33,7 +33,8 @@ cdef inline word window(Py_ssize_t w, Py_ssize_t start, Py_ssize_t stop) noexcep
 
 
 # How many levels in [start, stop) are in both a and b.
-cdef inline int shared(const word* a, const word* b, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+cdef inline int shared(const word* a, const word* b, Py_ssize_t start,
+                       Py_ssize_t stop) noexcept nogil:
     cdef Py_ssize_t w
     cdef int count = 0
     for w in range(start >> 6, ((stop - 1) >> 6) + 1):

@@ -192,7 +192,8 @@ cdef class Texts:
             for c in range(self.n_chunks):
                 start, stop = self.chunks[c].starts[0], self.chunks[c].starts[self.chunks[c].n]
                 for j in range(wanted.shape[0] if 0 <= start < stop <= self.chunks[c].size else 0):
-                    found = found or memchr(self.chunks[c].data + start, wanted[j], stop - start) != NULL
+                    if not found and memchr(self.chunks[c].data + start, wanted[j], stop - start):
+                        found = True
         return found
 
     def counts(self, uint8_t wanted):
@@ -227,7 +228,9 @@ cdef class Texts:
             for c in range(self.n_chunks):
                 for i in range(self.chunks[c].n):
                     cell, out[count] = cell_at(self.chunks + c, i), row + i
-                    count += (cell.length >= shortest) & (is_wanted[cell.text[0]] if cell.length else 1)
+                    count += (cell.length >= shortest) & (
+                        is_wanted[cell.text[0]] if cell.length else 1
+                    )
                 row += self.chunks[c].n
         return rows[:count]
 
@@ -281,12 +284,17 @@ cdef class Texts:
                     for i in range(count):
                         cells[i] = cell_at(&chunk, start + i)
                         keys[i] = key_of(&chunk, cells[i])
-                        pt_prefetch(known.slots + (hash_of(keys[i], cells[i].length) >> known.shift))
+                        pt_prefetch(
+                            known.slots + (hash_of(keys[i], cells[i].length) >> known.shift)
+                        )
                     for i in range(count):
-                        out[row + i] = known.code(cells[i], keys[i], row + i) if cells[i].length else -1
+                        out[row + i] = (
+                            known.code(cells[i], keys[i], row + i) if cells[i].length else -1
+                        )
                     start, row = start + count, row + count
         lengths, counts, firsts, spaces = known.array[: known.count, 4:].T
-        return codes, lengths, counts.astype(np.intp), firsts.copy(), spaces >> 1, (spaces & 1).astype(bool)
+        is_padded = (spaces & 1).astype(bool)
+        return codes, lengths, counts.astype(np.intp), firsts.copy(), spaces >> 1, is_padded
 
 
 cdef class _Dictionary:
@@ -338,7 +346,8 @@ cdef class _Dictionary:
                 return self.slots[at].code - 1
             at = (at + 1) & (self.size - 1)
         entry = self.entries + self.count
-        entry.text, entry.key, entry.length, entry.count, entry.first = cell.text, key, cell.length, 1, row
+        entry.text, entry.length, entry.key = cell.text, cell.length, key
+        entry.count, entry.first = 1, row
         entry.spaces = 2 * inner_spaces(cell) + (
             not 0x20 < cell.text[0] < 0x80 or not 0x20 < cell.text[cell.length - 1] < 0x80
         )

@@ -252,8 +252,8 @@ def regroup(const double[:, ::1] links, const double[::1] sizes, int32_t[::1] la
                 for cell in range(starts[a], starts[a + 1]):
                     b = linked[cell]
                     reach[labels[b]] += 2 * links[a, b]
-                leaving = (inside[source] - reach[source] + links[a, a]) / (masses[source] - sizes[a])
-                leaving -= inside[source] / masses[source]
+                leaving = inside[source] - reach[source] + links[a, a]
+                leaving = leaving / (masses[source] - sizes[a]) - inside[source] / masses[source]
                 best = 1e-9 * inside[source] / masses[source]
                 for j in range(n_clusters):
                     if j != source and reach[j] > 0:

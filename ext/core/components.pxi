@@ -136,8 +136,8 @@ cdef class Scorer(Owner):
                 for l in range(j + 1):
                     self.packed_slopes[l * self.width + j] = self.slopes[j * d + l]
             memset(self.packed.centers, 0, d * stride * sizeof(float))
-            self.lanes.product(self.packed_slopes, 1, self.width, d, d, self.packed_means, k, stride,
-                         self.packed.centers)
+            self.lanes.product(self.packed_slopes, 1, self.width, d, d, self.packed_means, k,
+                               stride, self.packed.centers)
 
     cdef void allow_for_gaps(self, const int32_t *gaps, Py_ssize_t count) noexcept nogil:
         """Fill `shifted` and `scales` for a row with these gaps."""
@@ -166,8 +166,8 @@ cdef class Scorer(Owner):
                 memcpy(self.scratch + at * stride, self.packed_means + l * stride,
                        stride * sizeof(float))
         if self.correlated:
-            self.lanes.product(self.leverage + first, 1, d, d - first, count, self.scratch, k, stride,
-                         self.shifted.centers + first * stride)
+            self.lanes.product(self.leverage + first, 1, d, d - first, count, self.scratch, k,
+                               stride, self.shifted.centers + first * stride)
         at = 0
         for j in range(d):
             if at < count and gaps[at] == j:
@@ -201,7 +201,7 @@ cdef class Scorer(Owner):
                 self.allow_for_gaps(rows.gaps + rows.first_gaps[row], n_gaps)
                 mixture, scales = &self.shifted, self.scales
             self.lanes.costs(mixture, residuals + i * step, scales, rows.indices + row * rows.c,
-                       self.squares + i * d * stride, self.costs + i * stride)
+                             self.squares + i * d * stride, self.costs + i * stride)
 
     def costs_of(self, MixedRows rows not None):
         """(n, k) float32: minus the log of each component's share times a row's density in it."""

@@ -134,12 +134,12 @@ cdef class EM(Scorer):
                         self.costs[i * stride + labels[start + i]] = 1
             self.lanes.product(&one, 0, 0, 1, count, self.costs, k, stride, self.sizes)
             self.lanes.product(self.rows.values + start * d, 1, d, d, count, self.costs, k, stride,
-                         self.sums)
+                               self.sums)
             for i in range(count):
                 self.lanes.tally(&self.packed, self.costs + i * stride,
-                           self.rows.indices + (start + i) * self.rows.c,
-                           self.squares + i * d * stride if self.scored else NULL, self.counts,
-                           self.square_sums)
+                                 self.rows.indices + (start + i) * self.rows.c,
+                                 self.squares + i * d * stride if self.scored else NULL,
+                                 self.counts, self.square_sums)
                 if self.rows.first_gaps[start + i + 1] > self.rows.first_gaps[start + i]:
                     self.add_gaps(start + i, self.costs + i * stride)
             start += count

@@ -35,7 +35,7 @@ cdef class MiniBatch(Ranking):
 
     def __init__(self, Rows frame not None, Py_ssize_t k, Py_ssize_t m, bint spherical, pool=None):
         cdef Py_ssize_t j
-        self.furnish(frame, k, m, pool)
+        self.allocate(frame, k, m, pool)
         self.capacity, self.most, self.scale = k, m, self.view.scale
         self.origin = np.array([self.view.origin[j] for j in range(self.d)])
         self.means, self.axes = np.zeros((2, k, self.padded), np.float32)
@@ -208,7 +208,8 @@ cdef class Exchange(Job):
     cdef void block(self, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t worker) noexcept nogil:
         cdef Py_ssize_t at, place, label, own, best, i, padded = self.owner.padded
         cdef float *framed = self.scratch + worker * padded
-        cdef double weight, squared, cost, lowest, second, unit = 1 / self.owner.scale / self.owner.scale
+        cdef double weight, squared, cost, lowest, second
+        cdef double unit = 1 / self.owner.scale / self.owner.scale
         for at in range(start, stop):
             self.owner.fetch(at + 3)
             i, own, weight = self.owner.row_at(at), self.labels[at], self.owner.weights[at]
@@ -218,7 +219,8 @@ cdef class Exchange(Job):
                 label = own if place < 0 else self.candidates[at * self.m + place]
                 if label < 0 or label == own and place >= 0:
                     continue
-                cost = squared = unit * simd.rough(framed, self.owner.framed + label * padded, padded)
+                squared = unit * simd.rough(framed, self.owner.framed + label * padded, padded)
+                cost = squared
                 if self.hartigan:
                     cost = exchange_cost(
                         cost, self.owner.of(MASS, label)[0], -weight if label == own else weight,

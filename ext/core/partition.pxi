@@ -139,7 +139,9 @@ cdef class Partition(Assignment):
             in_tree.start(self.rows, k, self.current, self.sums, self.pool)
             return in_tree
         cdef FloatScreen in_floats = FloatScreen.__new__(FloatScreen)
-        repaid = d >= max(3 * k, 32 if k <= 4 else 48) if self.preference is None else self.preference == "rows"
+        repaid = d >= max(3 * k, 32 if k <= 4 else 48)
+        if self.preference is not None:
+            repaid = self.preference == "rows"
         in_floats.start(self.rows, k, self.current, self.sums, self.pool, repaid)
         return in_floats
 

@@ -11,7 +11,7 @@ cdef enum:
     RANKED_ROWS = 24  # bounded together; a multiple of every kernel's BYTE_ROWS
 
 
-cdef struct Bench:  # one worker's scratch
+cdef struct Scratch:  # one worker's
     pt_query queries[RANKED_ROWS]
     pt_query *listed[RANKED_ROWS]
     float *framed
@@ -56,7 +56,7 @@ cdef class Layout(Job):
     cdef void block(self, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t worker) noexcept nogil:
         cdef Py_ssize_t group
         for group in range(start, stop):
-            self.ranking.lay_out(group * PT_GROUP, self.ranking.benches + worker)
+            self.ranking.lay_out(group * PT_GROUP, self.ranking.scratches + worker)
 
 
 cdef class Ranking(Job):
@@ -77,15 +77,15 @@ cdef class Ranking(Job):
     cdef float share  # of the centres' spread that lies along it
     cdef Py_ssize_t judged  # how many centres there were then
     cdef bint ordered
-    cdef Bench *benches
+    cdef Scratch *scratches
     cdef int32_t *nearest  # out: (rows, m), the lower index first on a tie
     cdef double *scores  # out: their squared distances plus biases
     cdef bint tied  # out: some row may be equally near its first two
 
-    cdef furnish(self, Rows frame, Py_ssize_t k, Py_ssize_t m, pool, screen=None):
+    cdef allocate(self, Rows frame, Py_ssize_t k, Py_ssize_t m, pool, screen=None):
         """Make room for up to k centres, in the frame of these rows."""
         cdef Py_ssize_t r, worker, d = frame.d, workers = 1 if pool is None else pool.size
-        cdef Bench *bench
+        cdef Scratch *scratch
         if not 0 < m <= k < 1 << 30:
             raise ValueError("there must be at least as many centres as are to be ranked")
         frame.frame()
@@ -105,22 +105,22 @@ cdef class Ranking(Job):
         self.most_spans = round_up(parts(self.slots, self.span), PT_GROUP)
         self.order = <int32_t *>self.take(4 * self.slots)
         self.edges = <float *>self.take(12 * self.most_spans)
-        self.benches = <Bench *>self.zeros(workers * sizeof(Bench))
+        self.scratches = <Scratch *>self.zeros(workers * sizeof(Scratch))
         for worker in range(workers):
-            bench = self.benches + worker
-            bench.framed = <float *>self.zeros(4 * RANKED_ROWS * self.padded)
-            bench.quantised = <uint8_t *>self.take(RANKED_ROWS * self.padded)
-            bench.lower = <float *>self.take(4 * RANKED_ROWS * self.pitch)
-            bench.minima = <float *>self.take(4 * self.width)
-            bench.found = <int32_t *>self.take(4 * self.slots)
-            bench.rest = <float *>self.take(4 * self.padded)
-            bench.spans = <int32_t *>self.take(4 * self.most_spans)
-            bench.least = <float *>self.take(4 * RANKED_ROWS * self.most_spans)
+            scratch = self.scratches + worker
+            scratch.framed = <float *>self.zeros(4 * RANKED_ROWS * self.padded)
+            scratch.quantised = <uint8_t *>self.take(RANKED_ROWS * self.padded)
+            scratch.lower = <float *>self.take(4 * RANKED_ROWS * self.pitch)
+            scratch.minima = <float *>self.take(4 * self.width)
+            scratch.found = <int32_t *>self.take(4 * self.slots)
+            scratch.rest = <float *>self.take(4 * self.padded)
+            scratch.spans = <int32_t *>self.take(4 * self.most_spans)
+            scratch.least = <float *>self.take(4 * RANKED_ROWS * self.most_spans)
             for r in range(RANKED_ROWS):
-                bench.queries[r].lower = bench.lower + r * self.pitch
-                bench.queries[r].least = bench.least + r * self.most_spans
+                scratch.queries[r].lower = scratch.lower + r * self.pitch
+                scratch.queries[r].least = scratch.least + r * self.most_spans
 
-    cdef void lay_out(self, Py_ssize_t first, Bench *bench) noexcept nogil:
+    cdef void lay_out(self, Py_ssize_t first, Scratch *scratch) noexcept nogil:
         cdef Py_ssize_t slot, label, j
         cdef const float *center
         cdef float offset, along
@@ -134,7 +134,7 @@ cdef class Ranking(Job):
                     + self.biases[label] - fabs(self.biases[label]) * 2.0 ** -20
                 )
             if self.in_bytes is not None:
-                center = self.projected(center, bench.rest, &along)
+                center = self.projected(center, scratch.rest, &along)
                 self.in_bytes.put(slot, center, offset, along)
                 continue
             for j in range(self.d):
@@ -223,58 +223,59 @@ cdef class Ranking(Job):
 
     cdef double measure(self, Py_ssize_t i, const float *framed, Py_ssize_t label) noexcept nogil:
         """Row i's squared distance plus the bias, in the frame."""
-        return simd.rough(framed, self.framed + label * self.padded, self.padded) + self.biases[label]
+        cdef const float *center = self.framed + label * self.padded
+        return simd.rough(framed, center, self.padded) + self.biases[label]
 
     cdef void block(self, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t worker) noexcept nogil:
-        cdef Bench *bench = self.benches + worker
+        cdef Scratch *scratch = self.scratches + worker
         cdef Py_ssize_t first, r, count
         for first from start <= first < stop by RANKED_ROWS:
             count = min(<Py_ssize_t>RANKED_ROWS, stop - first)
             for r in range(count):
-                simd.frame_row(&self.view, self.row_at(first + r), bench.framed + r * self.padded)
-            self.bound(bench, count)
+                simd.frame_row(&self.view, self.row_at(first + r), scratch.framed + r * self.padded)
+            self.bound(scratch, count)
             for r in range(count):
                 self.fetch(first + r + RANKED_ROWS)
-                self.select(bench, r, first + r)
+                self.select(scratch, r, first + r)
 
-    cdef inline void bound(self, Bench *bench, Py_ssize_t count) noexcept nogil:
+    cdef inline void bound(self, Scratch *scratch, Py_ssize_t count) noexcept nogil:
         """Fill `lower`, and for bytes `least`. Bounds from floats lack the row's `base`."""
         cdef Py_ssize_t r, span, slots = round_up(self.k, PT_GROUP)
         cdef Py_ssize_t spans = parts(slots, self.span)
         cdef float *framed
         cdef pt_rounding rounding
         for r in range(count):
-            framed = bench.framed + r * self.padded
+            framed = scratch.framed + r * self.padded
             if self.in_bytes is None:
-                bench.norms[r] = simd.dot(framed, framed, self.padded)
-                bench.queries[r].base = bench.norms[r] * deflation(self.d) - TINY
-                memcpy(bench.queries[r].lower, self.transposed + self.d * self.pitch, 4 * slots)
+                scratch.norms[r] = simd.dot(framed, framed, self.padded)
+                scratch.queries[r].base = scratch.norms[r] * deflation(self.d) - TINY
+                memcpy(scratch.queries[r].lower, self.transposed + self.d * self.pitch, 4 * slots)
                 continue
-            rounding = simd.quantise(self.projected(framed, bench.rest, bench.places + r),
-                                     self.padded, 0, bench.quantised + r * self.padded)
-            self.in_bytes.ask(bench.queries + r, bench.quantised + r * self.padded, &rounding,
-                              bench.places[r])
-            bench.norms[r] = rounding.squared + bench.places[r] * bench.places[r]
-            bench.listed[r] = bench.queries + r
+            rounding = simd.quantise(self.projected(framed, scratch.rest, scratch.places + r),
+                                     self.padded, 0, scratch.quantised + r * self.padded)
+            self.in_bytes.ask(scratch.queries + r, scratch.quantised + r * self.padded, &rounding,
+                              scratch.places[r])
+            scratch.norms[r] = rounding.squared + scratch.places[r] * scratch.places[r]
+            scratch.listed[r] = scratch.queries + r
             if spans >= 2 * self.m:
                 for span in range(round_up(spans, PT_GROUP)):
-                    bench.queries[r].least[span] = INFINITY
+                    scratch.queries[r].least[span] = INFINITY
         if self.in_bytes is None:
-            simd.product(bench.framed, self.padded, 1, count, self.d, self.transposed, self.k,
-                         self.pitch, bench.lower)
+            simd.product(scratch.framed, self.padded, 1, count, self.d, self.transposed, self.k,
+                         self.pitch, scratch.lower)
         elif self.ordered and spans >= max(6, 2 * self.m) and 2 * self.m <= PT_GROUP:
-            self.bound_near(bench, count, spans)
+            self.bound_near(scratch, count, spans)
         else:
             for span in range(spans):
-                self.bound_span(bench, count, span)
+                self.bound_span(scratch, count, span)
 
-    cdef inline void bound_span(self, Bench *bench, Py_ssize_t count,
+    cdef inline void bound_span(self, Scratch *scratch, Py_ssize_t count,
                                 Py_ssize_t span) noexcept nogil:
         cdef Py_ssize_t first = span * self.span
-        self.in_bytes.bound(bench.listed, count, first,
+        self.in_bytes.bound(scratch.listed, count, first,
                             min(self.span, round_up(self.k, PT_GROUP) - first), span)
 
-    cdef void bound_near(self, Bench *bench, Py_ssize_t count, Py_ssize_t spans) noexcept nogil:
+    cdef void bound_near(self, Scratch *scratch, Py_ssize_t count, Py_ssize_t spans) noexcept nogil:
         """Bound the span at each row's place, and then only those in reach of its m best."""
         cdef Py_ssize_t r, span, listed, place, start, slot, label
         cdef Py_ssize_t own[RANKED_ROWS]
@@ -283,86 +284,89 @@ cdef class Ranking(Job):
         cdef float limits[RANKED_ROWS]
         cdef float along, doubt, gap, low, shrink = deflation(self.d)
         cdef const float *lower
-        cdef double limit
+        cdef double limit, size
         for r in range(count):
-            span, along = 0, bench.places[r]
-            doubt = sqrtf(bench.norms[r]) * (1 - shrink) + <float>1e-15
+            span, along = 0, scratch.places[r]
+            doubt = sqrtf(scratch.norms[r]) * (1 - shrink) + <float>1e-15
             lows[r], highs[r], limits[r], own[r] = along - doubt, along + doubt, INFINITY, -1
-            if not bench.norms[r] < FAR:
+            if not scratch.norms[r] < FAR:
                 continue
             for place in range(self.k // self.span - 1):  # only whole spans
                 span += self.edges[3 * place + 1] < along
-            own[r], bench.listed[0], start = span, bench.queries + r, span * self.span
-            self.bound_span(bench, 1, span)
-            lower = bench.queries[r].lower + start
-            low = simd.cutoff(lower, self.span, self.m, bench.minima, PT_GROUP)
-            simd.between(lower, self.span, -INFINITY, low, bench.found)
+            own[r], scratch.listed[0], start = span, scratch.queries + r, span * self.span
+            self.bound_span(scratch, 1, span)
+            lower = scratch.queries[r].lower + start
+            low = simd.cutoff(lower, self.span, self.m, scratch.minima, PT_GROUP)
+            simd.between(lower, self.span, -INFINITY, low, scratch.found)
             limit = -INFINITY
             for place in range(self.m):
-                slot = start + bench.found[place]
+                slot = start + scratch.found[place]
                 label = self.order[slot]
-                limit = max(limit, self.in_bytes.upper(bench.queries + r, slot) + 3 * (1 - shrink) * (
-                    bench.norms[r] + self.norms[label] + fabs(self.biases[label])
-                ))
+                size = scratch.norms[r] + self.norms[label] + fabs(self.biases[label])
+                limit = max(
+                    limit, self.in_bytes.upper(scratch.queries + r, slot) + 3 * (1 - shrink) * size
+                )
             limits[r] = <float>(limit + fabs(limit) * 1e-6)
         for span in range(spans):
             listed = 0
             for r in range(count):
                 gap = max(self.edges[3 * span] - highs[r], lows[r] - self.edges[3 * span + 1], 0)
-                bench.listed[listed] = bench.queries + r
-                listed += (gap * gap * shrink + self.edges[3 * span + 2] <= limits[r]) & (span != own[r])
-            self.bound_span(bench, listed, span)
+                scratch.listed[listed] = scratch.queries + r
+                low = gap * gap * shrink + self.edges[3 * span + 2]
+                listed += (low <= limits[r]) & (span != own[r])
+            self.bound_span(scratch, listed, span)
 
-    cdef inline void select(self, Bench *bench, Py_ssize_t r, Py_ssize_t at) noexcept nogil:
+    cdef inline void select(self, Scratch *scratch, Py_ssize_t r, Py_ssize_t at) noexcept nogil:
         cdef Py_ssize_t place, slot, label, m = self.m, i = self.row_at(at)
         cdef Py_ssize_t slots = round_up(self.k, PT_GROUP), spans = parts(slots, self.span)
         cdef int32_t *nearest = self.nearest + at * m
         cdef double *scores = self.scores + at * m
-        cdef const float *framed = bench.framed + r * self.padded
-        cdef const pt_query *query = bench.queries + r
+        cdef const float *framed = scratch.framed + r * self.padded
+        cdef const pt_query *query = scratch.queries + r
         cdef double base = query.base if self.in_bytes is None else 0
         cdef float low = INFINITY, high
         for place in range(m):
             nearest[place], scores[place] = INT32_MAX, INFINITY
-        if not bench.norms[r] < FAR or 2 * m > self.k:
+        if not scratch.norms[r] < FAR or 2 * m > self.k:
             for label in range(self.k):
                 self.enter(nearest, scores, label, self.measure(i, framed, label))
             return
         if self.in_bytes is None or spans < 2 * m:
-            spans, low = 0, simd.cutoff(query.lower, slots, m, bench.minima, self.width)
+            spans, low = 0, simd.cutoff(query.lower, slots, m, scratch.minima, self.width)
         elif self.ordered and 1 < m <= PT_GROUP // 2:  # neighbours share a span
             simd.between(query.least, round_up(spans, PT_GROUP), -INFINITY,
-                         simd.least(query.least, round_up(spans, PT_GROUP)), bench.spans)
-            slot = bench.spans[0] * self.span
-            low = simd.cutoff(query.lower + slot, min(self.span, slots - slot), m, bench.minima,
+                         simd.least(query.least, round_up(spans, PT_GROUP)), scratch.spans)
+            slot = scratch.spans[0] * self.span
+            low = simd.cutoff(query.lower + slot, min(self.span, slots - slot), m, scratch.minima,
                               PT_GROUP)
         if spans:
-            low = min(low, simd.cutoff(query.least, round_up(spans, PT_GROUP), m, bench.minima,
+            low = min(low, simd.cutoff(query.least, round_up(spans, PT_GROUP), m, scratch.minima,
                                        self.width), <float>2.0 ** 126)
-        for place in range(self.listed(bench, query, spans, -INFINITY, low)):
-            label = self.order[bench.found[place]]
+        for place in range(self.listed(scratch, query, spans, -INFINITY, low)):
+            label = self.order[scratch.found[place]]
             self.enter(nearest, scores, label, self.measure(i, framed, label))
         high = <float>min(scores[m - 1] - base, 2.0 ** 126)
-        for place in range(self.listed(bench, query, spans, low, high + fabsf(high) * <float>1e-6)):
-            slot = bench.found[place]
+        high += fabsf(high) * <float>1e-6
+        for place in range(self.listed(scratch, query, spans, low, high)):
+            slot = scratch.found[place]
             if query.lower[slot] + base <= scores[m - 1]:
                 label = self.order[slot]
                 self.enter(nearest, scores, label, self.measure(i, framed, label))
 
-    cdef inline Py_ssize_t listed(self, Bench *bench, const pt_query *query, Py_ssize_t spans,
+    cdef inline Py_ssize_t listed(self, Scratch *scratch, const pt_query *query, Py_ssize_t spans,
                                   float low, float high) noexcept nogil:
-        """Put the slots with low < bound <= high in `found`; by way of `spans`, unless that is 0."""
+        """Put the slots with low < bound <= high in `found`; by way of `spans`, if any."""
         cdef Py_ssize_t place, at, first, added, count = 0, slots = round_up(self.k, PT_GROUP)
         if not spans:
-            return simd.between(query.lower, slots, low, high, bench.found)
+            return simd.between(query.lower, slots, low, high, scratch.found)
         for place in range(
-            simd.between(query.least, round_up(spans, PT_GROUP), -INFINITY, high, bench.spans)
+            simd.between(query.least, round_up(spans, PT_GROUP), -INFINITY, high, scratch.spans)
         ):
-            first = bench.spans[place] * self.span
+            first = scratch.spans[place] * self.span
             added = simd.between(query.lower + first, min(self.span, slots - first), low, high,
-                                 bench.found + count)
+                                 scratch.found + count)
             for at in range(count, count + added):
-                bench.found[at] += <int32_t>first
+                scratch.found[at] += <int32_t>first
             count += added
         return count
 
@@ -391,7 +395,7 @@ def rank_centers(Rows rows not None, centers, Py_ssize_t m, biases=None, pool=No
     cdef ExactRanking job = ExactRanking.__new__(ExactRanking)
     cdef Py_ssize_t label, k = len(centers)
     nearest, scores = np.empty((rows.n, m), np.int32), np.empty((rows.n, m))
-    job.furnish(rows, k, m, pool, screen)
+    job.allocate(rows, k, m, pool, screen)
     job.centers = doubles_of(centers, k * rows.d)
     job.nearest = <int32_t *>address(nearest, 4, b"il", rows.n * m)
     job.scores = doubles_of(scores, rows.n * m)

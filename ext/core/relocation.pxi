@@ -183,19 +183,14 @@ cdef class Relocation(Owner):
         return simd.exact(self.data + a * self.d, 1, self.data + b * self.d, self.d)
 
     cdef void touch_around(self, Py_ssize_t label) noexcept nogil:
-        cdef Py_ssize_t nearest[NEIGHBOURS + 1]
+        cdef int32_t nearest[NEIGHBOURS + 1]
         cdef double distances[NEIGHBOURS + 1]
         cdef Py_ssize_t other, place
-        cdef double squared
         for place in range(NEIGHBOURS + 1):
-            nearest[place], distances[place] = label, INFINITY
+            nearest[place], distances[place] = <int32_t>label, INFINITY
         for other in range(self.k):
-            squared, place = -1 if other == label else self.apart(label, other), NEIGHBOURS
-            if squared < distances[place]:
-                while place and squared < distances[place - 1]:
-                    nearest[place], distances[place] = nearest[place - 1], distances[place - 1]
-                    place -= 1
-                nearest[place], distances[place] = other, squared
+            insert(nearest, distances, NEIGHBOURS + 1, other,
+                   -1 if other == label else self.apart(label, other))
         for place in range(NEIGHBOURS + 1):
             self.clusters[nearest[place]].touched = True
 

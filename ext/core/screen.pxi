@@ -72,7 +72,8 @@ cdef class Screen(Job):
         return <float>(sqrt(squared) * self.rows.view.scale) * GROW + <float>1e-15
 
     cdef inline float framed_center(self, Py_ssize_t label, float *out) noexcept nogil:
-        return self.rows.framed_point(self.centers + label * self.d if label < self.k else NULL, out)
+        cdef const double *center = self.centers + label * self.d if label < self.k else NULL
+        return self.rows.framed_point(center, out)
 
     cdef inline int32_t decide(self, Py_ssize_t i, const int32_t *among,
                                Py_ssize_t count) noexcept nogil:

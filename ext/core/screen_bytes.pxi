@@ -56,14 +56,14 @@ cdef class ByteScreen(Screen):
         self.group_drift = <float *>self.take(4 * self.n_groups)
         self.workspaces = <Workspace *>self.zeros(self.workers * sizeof(Workspace))
         for worker in range(self.workers):
-            self.furnish(self.workspaces + worker)
+            self.allocate(self.workspaces + worker)
         cdef Py_ssize_t kept = rows.n if sums is not None else self.workers * self.batch
         self.quantised = <uint8_t *>self.take(kept * self.padded)
         self.roundings = <pt_rounding *>self.take(kept * sizeof(pt_rounding))
         self.upper = <float *>self.take(4 * kept)
         self.bounds = <float *>self.take(4 * kept * self.n_groups)
 
-    cdef furnish(self, Workspace *space):
+    cdef allocate(self, Workspace *space):
         cdef Py_ssize_t r, groups = self.n_groups
         cdef Py_ssize_t pitch = self.slots + 16  # an odd number of cache lines
         cdef float *lower = <float *>self.take(4 * self.batch * pitch)

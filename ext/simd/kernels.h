@@ -230,7 +230,7 @@ PT_INLINE uint64_t pt_mix(uint64_t bits) {
     return bits ^ bits >> 31;
 }
 
-/* Let the functions between these two use more instructions. MSVC needs no leave. */
+/* Let the functions between these two use more instructions. MSVC allows them anyway. */
 #define PT_PRAGMA(words) _Pragma(#words)
 #if defined(PT_EMULATED) || (defined(_MSC_VER) && !defined(__clang__))
 #define PT_BEGIN_TARGET(features)

@@ -34,7 +34,7 @@ cdef class SparseClusters(Job):
         self.rows, self.k, self.spherical, self.pool = rows, k, spherical, pool
         self.allocations = [order, weights]
         self.order, self.weights = indices_of(order, rows.n), doubles_of(weights, n)
-        self.scale = 1 if spherical or not rows.largest else 2.0 ** -np.frexp(rows.largest)[1].item()
+        self.scale = 1 if spherical else 2.0 ** -np.frexp(rows.largest)[1].item()
         self.labels, self.choices, self.runners_up = np.full((3, n), -1, np.int32)
         self.errors, self.margins = np.zeros((2, n))
         self.masses, self.open = np.zeros(k), np.ones(k, bool)
@@ -99,8 +99,8 @@ cdef class SparseClusters(Job):
                     label = first + lane
                     squared = squared_distance(own, products[lane] * factors[lane], norms[lane])
                     cost = exchange_cost(
-                        squared, self.divisor[label], -weight if label == self.label[at] else weight,
-                        self.spherical,
+                        squared, self.divisor[label],
+                        -weight if label == self.label[at] else weight, self.spherical,
                     )
                     if not (cost < self.margin[at] and self.is_open[label]):
                         continue
@@ -119,7 +119,8 @@ cdef class SparseClusters(Job):
         self.check(start, stop)
         job.owner, job.start, job.stop = self, start, stop
         moved = np.count_nonzero(self.labels[start:stop] != self.choices[start:stop])
-        job.plan(parts(self.k, PT_GROUP), 1 + 800.0 * moved * self.rows.entries() / self.k, self.pool)
+        cycles = 1 + 800.0 * moved * self.rows.entries() / self.k
+        job.plan(parts(self.k, PT_GROUP), cycles, self.pool)
         job.run()
         memcpy(self.label + start, self.choice + start, 4 * (stop - start))
 
@@ -164,7 +165,8 @@ cdef class SparseClusters(Job):
 
     cdef inline double add(self, Py_ssize_t i, Py_ssize_t label, double weight) noexcept nogil:
         """Add a row to a sum, and return by how much its squared length grew."""
-        cdef float *sums = self.panels + label // PT_GROUP * PT_GROUP * self.rows.d + label % PT_GROUP
+        cdef Py_ssize_t lane = label % PT_GROUP
+        cdef float *sums = self.panels + (label - lane) * self.rows.d + lane
         cdef float *total
         cdef Py_ssize_t at
         cdef double before, grown = 0

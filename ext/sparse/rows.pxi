@@ -52,7 +52,8 @@ cdef class SparseRows(Owner):
                 for at in range(self.starts[i], self.starts[i + 1]):
                     size = fabs(cell(self.values, at))
                     total += size * size
-                    largest, smallest = max(largest, size), min(smallest, size if size else smallest)
+                    largest = max(largest, size)
+                    smallest = min(smallest, size if size else smallest)
                     valid &= 0 <= self.columns[at] < self.d
                 if total != total:
                     largest = INFINITY
@@ -111,7 +112,8 @@ cdef class SparseRows(Owner):
         """Each row's squared distance from its centre (0 for label -1), or from centre 0."""
         cdef Errors job = Errors.__new__(Errors)
         result, norms = np.empty(self.n), squared_norms(centers)
-        job.rows, job.out, job.norms = self, doubles_of(result, self.n), doubles_of(norms, len(norms))
+        job.rows, job.out = self, doubles_of(result, self.n)
+        job.norms = doubles_of(norms, len(norms))
         job.centers = dense_of(centers, max(len(centers), 1) * self.d)
         if labels is not None:
             job.labels = labels_of(labels, self.n, len(centers))
