@@ -33,6 +33,16 @@ def column(values, name="v", **options):
         ("customerId", RNG.integers(0, 10**6, 100), "identifier"),
         ("Order No.", range(100), "identifier"),
         ("Unnamed: 0", range(100), "identifier"),
+        ("rownames", [4, 5, 11, 16, 23, 29, 1953], "identifier"),
+        ("row.names", ["Potar", "Gorilla", "Human", "Chimp"], "identifier"),
+        ("Row No.", [1, 2, 3] * 9, "number"),
+        ("Obs", range(1, 13), "identifier"),
+        ("Obs", [3, 9, 4, 20, 11], "number"),
+        ("Subject", [*range(1, 10)] * 6, "category"),
+        ("patient", range(1, 13), "identifier"),
+        ("patients", range(1, 13), "number"),
+        ("schoolid", [*range(100, 110)] * 9, "category"),
+        ("humid", range(30, 100), "number"),
         ("v", [f"{i:04}" for i in range(100)], "identifier"),
         ("v", [f"A-{i}" for i in range(100)], "identifier"),
         ("ticket", [f"{i}" if i % 3 else f"PC {i}" for i in range(100)], "identifier"),
@@ -70,11 +80,13 @@ def test_kinds(name, values, kind):
         (["12,5 €", "40 €", "1,00"], [12.5, 40, 1]),
         (["1,234,567", "1,234", "12,34,567"], [1234567, 1234, 1234567]),
         (["1.234", "2.345"], [1.234, 2.345]),
+        (["1.5", ".", "2", " . ", "7", "."], [1.5, np.nan, 2, np.nan, 7, np.nan]),
+        (["1,5", ".", "2,25", "7"], [1.5, np.nan, 2.25, 7]),
         (["0,123", "1,234"], [0.123, 1.234]),
     ],
 )
 def test_numbers_as_people_write_them(texts, values):
-    assert column(texts).values.tolist() == values
+    np.testing.assert_array_equal(column(texts).values, values)
 
 
 def test_the_decimal_mark_is_not_guessed(read):

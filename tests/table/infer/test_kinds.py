@@ -63,7 +63,7 @@ def test_earlier_labels_are_left_out(penguins):
     assert as_table("out.csv", {"cluster": "category"}).column("cluster").used
 
 
-@pytest.mark.parametrize("mark", ["-", ".", "n.a.", "missing"])
+@pytest.mark.parametrize("mark", ["-", "*", "n.a.", "missing"])
 def test_a_placeholder_among_ratings_names_the_option(mark):
     with pytest.raises(InputError, match="--na"):
         kind_of([*"12345", mark] * 6)

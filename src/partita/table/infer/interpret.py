@@ -32,6 +32,8 @@ from partita.table.options import ReadOptions
 from partita.table.parallel import lazy, map_parts
 from partita.table.schema import Declared
 
+# Missing among numbers, whatever --na says. SAS, SPSS and Stata write a full stop.
+_NEVER_NUMBERS = (*DEFAULT_NA, ".")
 _FIX = "correct it, name it as a missing cell with --na, or set the column's kind with --schema"
 
 
@@ -216,8 +218,8 @@ class _ColumnReader:
                 "name the decimal mark with --decimal . or --decimal ,",
             )
         values, strays = read or read_numbers(cells, self.mark)
-        if strays.any():  # among numbers, NA is a missing cell whatever --na says
-            strays = strays & ~Cells(cells.name, cells.text, DEFAULT_NA).missing
+        if strays.any():
+            strays = strays & ~Cells(cells.name, cells.text, _NEVER_NUMBERS).missing
         if strays.any():
             fix = f"a linear column needs numbers, {hint} in the schema" if hint else _FIX
             raise cells.fault(strays, f"is not a number; {fix}")

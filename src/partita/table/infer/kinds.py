@@ -59,12 +59,13 @@ def guess_numbers(cells: Cells, values: np.ndarray, name: str) -> Guess:
     if low < 0 or not (is_named(name, "index") or is_named(name, "serial")):
         return Guess("number")
     rows, count, distinct = _counted(cells, len(present), len(np.unique(present)))
-    if is_named(name, "index"):
-        is_index = count == rows > 2 and distinct >= rows * (0.95 if cells.census else 1)
-        return Guess("identifier", "row numbers with no name") if is_index else Guess("number")
+    all_differ = count == rows > 2 and distinct >= rows * (0.95 if cells.census else 1)
+    if all_differ and is_named(name, "index"):
+        return Guess("identifier", "row numbers")
     dense = distinct > 0.9 * (high - low) and 4 * distinct > count
     long = low >= 10_000 and distinct > 0.9 * count and not _mostly_round(present)
-    is_serial = distinct > _FEW and (dense or long)
+    is_run = distinct == rows == high - low + 1 > 3
+    is_serial = is_named(name, "serial") and (is_run or (distinct > _FEW and (dense or long)))
     return Guess("identifier", "serial numbers") if is_serial else Guess("number")
 
 
@@ -218,7 +219,7 @@ def guess_words(cells: Cells, name: str) -> Guess:
     too_many = (
         distinct > MAX_CATEGORIES
         or (distinct > _FEW and distinct > present / (5 if is_id else 2))
-        or (distinct == present and present >= (3 if is_id else 8))
+        or (distinct == present and present >= (3 if is_id or is_named(name, "index") else 8))
     )
     prose = spaces >= (1.5 if is_named(name, "prose") else 3)
     is_counted = distinct <= MAX_CATEGORIES

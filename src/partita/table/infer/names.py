@@ -11,8 +11,9 @@ _NUMBERED = (
     "|supplier|telephone|ticket|vendor"
 )
 _IDENTIFIED = (
-    "case|device|doc|event|hh|item|job|loan|movie|obj|object|order|org|passenger|person|player"
-    "|prod|rec|record|resp|response|row|sample|session|subj|subject|trans|transaction|tweet|user"
+    "case|child|class|device|doc|event|family|firm|group|hh|item|job|loan|movie|obj|object|order"
+    "|org|passenger|pat|person|player|prod|rec|record|resp|response|row|sample|school|session"
+    "|study|subj|subject|teacher|trans|transaction|tweet|user"
 )
 _POSTCODE = (
     "zip|zipcode|postcode|postalcode|postal|plz|postleitzahl|cep|postnummer|postnr|postinumero"
@@ -25,13 +26,15 @@ _PATTERNS = {
         r"|(id|cod|code|codigo|codice|kod) .*|(?!.* of code$)(.* )?(code|codigo|codice|kod)"
         rf"|(.* )?(({_NUMBERED}|{_IDENTIFIED})id|({_NUMBERED}) ?(code|no|nr|nbr|number|key))"
         rf"|(.* )?({_POSTCODE})( ?\d)?|(kunden|artikel|konto|filial) ?(nr|nummer)"
+        r"|id(no|nr|num|number)|subj|subject|participant|patient|respondent"
     ),
     # They are codes if they also look like serial numbers.
     "serial": (
         r"(.* )?(number|num|nbr|no|nr|key|phone|\w*nummer|[cfgopsu]id)|numero .*"
-        r"|(index|idx|row|rownames|obs|record|case|subject|sample|serial)"
+        r"|(index|idx|row|obs|record|case|sample|serial)"
     ),
-    "index": r"(unnamed|index level) \d+|",  # as pandas and R save row names
+    # As pandas, R and spreadsheets save row names.
+    "index": r"(unnamed|index level) \d+||row ?(names?|labels?|num|numbers?|no|nr)",
     "date": r"(.* )?(?<!to )date|(date|dt) .*",
     "birth": r"(.* )?(birth\w*|born|dob|geburt\w*|naissance|nacimiento|nascita|geboren)( .*)?",
     "prose": r"(.* )?(comment|note|remark|description|text|review|feedback)s?",
