@@ -226,3 +226,9 @@ def test_a_cloud_with_heavy_tails_gets_segments_of_useful_size(seed):
     result = partita.cluster(np.random.default_rng(seed).standard_t(3, size=(400, 5)))
     assert not result.k_choice.structured
     assert np.bincount(result.labels).max() < 0.7 * 400
+
+
+def test_the_verdict_says_when_max_clusters_hides_groups():
+    X = np.random.default_rng(0).normal(size=(400, 3)) + 20 * np.eye(4, 3).repeat(100, axis=0)
+    assert "more groups" in partita.cluster(X, max_clusters=3).verdict
+    assert "more groups" not in partita.cluster(X, max_clusters=4).verdict

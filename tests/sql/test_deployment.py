@@ -127,7 +127,7 @@ def test_sqlite_with_the_files_own_text(write, zone, dialect):
 
 
 def test_sqlite_with_formatted_numbers(write):
-    cells = ["$5", "$1,200.50", "($30)", "NA", "$2,000", "", "."] * 4
+    cells = ["$5", "$1,200.50", "($30)", "NA", "$2,000", "", ".", "$1,900-"] * 4
     path = write("t.csv", "v;w\n" + "".join(f"{cell};{i % 2},5\n" for i, cell in enumerate(cells)))
     result = partita.cluster(path, "kmeans", 3)
     frame = pd.read_csv(path, sep=";", dtype=str, keep_default_na=False)

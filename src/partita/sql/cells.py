@@ -161,6 +161,7 @@ class Cells:
     def _bare(self, text: str, mark: str, unit: str | None) -> str:
         """SQLite keeps a formatted number as text, which this makes one that it can cast."""
         dropped = [unit or "", "." if mark == "," else ",", *" \xa0\u202f\u2009'’"]
+        text = f"CASE WHEN TRIM({text}) LIKE '%-' THEN '-' ELSE '' END || {text}"
         for old, new in [
             *((each, "") for each in dropped if each),
             (",", "."),

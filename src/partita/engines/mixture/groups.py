@@ -36,6 +36,7 @@ APART = "Between every two clusters the rows thin out."
 ONE_CLOUD = "Found no real structure: the rows form one cloud, which these segments divide."
 FAR = "A few rows lie far off. The rest form one cloud, which the other segments divide."
 DIVIDED = "Two kinds of row stand apart, and divide further without clear valleys."
+MORE = "The rows hold more groups than the limit on k allows."
 OVERLAP = "Some of these clusters run into each other, with no valley between them."
 ENLARGED = "Borders were moved to give every cluster the least size, so they follow no valley."
 
@@ -160,6 +161,9 @@ class Groups:
         apart = {k: fit for k, fit in fits.items() if levels.are_apart(fit)}
         real = {k: fit for k, fit in apart.items() if k == levels.peak or k > 1 + levels.far(fit)}
         groups = levels.real(real, fits) if real else levels.cloud(most)
+        beyond = (fit for k, fit in levels.fits.items() if most < k <= levels.peak)
+        if real and any(map(levels.are_apart, beyond)):
+            groups = replace(groups, verdict=f"{groups.verdict} {MORE}")
         # A level is a candidate if its clusters are apart, and none finer than the one chosen is.
         candidates = {k: fit for k, fit in apart.items() if k < groups.fit.k}
         curve = dict.fromkeys(sorted(k for k in {*levels.fits, groups.fit.k} if 1 < k <= most), 0.0)

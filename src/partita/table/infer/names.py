@@ -31,7 +31,7 @@ _PATTERNS = {
     # They are codes if they also look like serial numbers.
     "serial": (
         r"(.* )?(number|num|nbr|no|nr|key|phone|\w*nummer|[cfgopsu]id)|numero .*"
-        r"|(index|idx|row|obs|record|case|sample|serial)"
+        r"|(index|idx|row|rownames|obs|record|case|sample|serial)"
     ),
     # As pandas, R and spreadsheets save row names.
     "index": r"(unnamed|index level) \d+||row ?(names?|labels?|num|numbers?|no|nr)",

@@ -1,4 +1,4 @@
-"""Numbers as people write them: 1,234.5 and 1.234,5, $12, 40%, (7) for a loss."""
+"""Numbers as people write them: 1,234.5 and 1.234,5, $12, 40%, (7) or 7- for a loss."""
 
 import re
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ def _pattern(point: str, group: str) -> str:
     plain = rf"(?:\d+(?:{point}\d*)?|{point}\d+)(?:[eE][-+]?\d+)?"
     digits = rf"(?:{plain}|{grouped}(?:{point}\d*)?)"
     amount = rf"{_CURRENCY}{_SIGN}{digits}{_CURRENCY}(?:{_SPACE}?%)?"
-    return rf"{_SIGN}{amount}|{_CURRENCY}\({amount}\)"
+    return rf"{_SIGN}{amount}|{_CURRENCY}\({amount}\)|{amount}-"
 
 
 #: For each decimal mark, the RE2 pattern of a number.
@@ -77,6 +77,7 @@ def read_numbers(cells: Cells, mark: str | None) -> tuple[np.ndarray, np.ndarray
     words = cells.words
     good = arrow.matches(words.texts, PATTERNS[mark or "."])
     texts = words.texts.filter(arrow.from_numpy(good))
+    texts = pc.replace_substring_regex(texts, "^(.*)-$", r"-\1")
     texts = pc.replace_substring_regex(texts, "[−(]", "-")
     texts = pc.replace_substring_regex(texts, rf"[A-Z]*\$|[^-+0-9eE{mark or '.'}]", "")
     texts = pc.replace_substring(texts, ",", ".")
