@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -158,7 +159,7 @@ class Groups:
         levels = _Levels(sample, seed, pool)
         levels.search(min(most, 4), most + 2)
         fits = {k: fit for k, fit in levels.fits.items() if 1 < k <= min(most, levels.peak)}
-        apart = {k: fit for k, fit in fits.items() if levels.are_apart(fit)}
+        apart = dict(compress(fits.items(), pool.map(levels.are_apart, list(fits.values()))))
         real = {k: fit for k, fit in apart.items() if k == levels.peak or k > 1 + levels.far(fit)}
         groups = levels.real(real, fits) if real else levels.cloud(most)
         beyond = (fit for k, fit in levels.fits.items() if most < k <= levels.peak)
