@@ -132,6 +132,8 @@ def algorithms(path, k):
     import partita
 
     warnings.simplefilter("ignore")
+    for name in ALGORITHMS:  # imports are not timed
+        partita.cluster("examples/penguins.csv", name, 2)
     seconds, table = timed(lambda: partita.as_table(path), 0.2)
     fits = {name: once(partial(partita.cluster, table, name, k))[0] for name in ALGORITHMS}
     return {"read": duration(seconds)} | fits

@@ -5,6 +5,7 @@ row outside the sample can satisfy two rules or none.
 """
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -24,12 +25,14 @@ def phrase(tree: Tree, n_labels: int) -> tuple[RuleSet, np.ndarray]:
     present = np.bincount(tree.predict(), minlength=n_labels) > 0
     for leeway in _LEEWAY, 0:  # none, if moving the thresholds would leave a cluster no rows
         polished, cuts = tree.copy(), dict[int, float]()
+        by_column: dict[int, dict[float, None]] = defaultdict(dict)
         for node, rows in polished.walk():
             if node in polished.splits:
-                column = polished.splits[node][0].column
-                used = [cut for n, cut in cuts.items() if polished.splits[n][0].column == column]
-                if (cut := _polish(polished, node, rows, leeway, used)) is not None:
-                    cuts[node] = cut
+                used = by_column[polished.splits[node][0].column]
+                if (
+                    cut := _polish(polished, node, rows, leeway, used if leeway else ())
+                ) is not None:
+                    cuts[node], used[cut] = cut, None
         labels = polished.predict()
         if np.bincount(labels, minlength=n_labels)[present].all():
             break
@@ -41,7 +44,9 @@ def phrase(tree: Tree, n_labels: int) -> tuple[RuleSet, np.ndarray]:
     return regions.space.rules(map(_without_covered, clusters)), labels
 
 
-def _polish(tree: Tree, node: int, rows: Rows, leeway: float, used: list[float]) -> float | None:
+def _polish(
+    tree: Tree, node: int, rows: Rows, leeway: float, used: Iterable[float]
+) -> float | None:
     """Settle what the rows leave open in a node's test. Returns its threshold, if it has one.
 
     ``used`` are the thresholds that other nodes have on the same column.
@@ -65,7 +70,7 @@ def _polish(tree: Tree, node: int, rows: Rows, leeway: float, used: list[float])
     if column.kind != "category" and below < len(values):
         spread, date = float(values[-1]) - float(values[0]), column.kind == "date"
         cut = round_cut(values[below - 1], values[above - 1], spread, column.unit)
-        cuts = [cut, *dict.fromkeys(used if leeway else ())]
+        cuts = [cut, *used]
         places = values.astype(np.float64).searchsorted(cuts, "left" if date else "right").tolist()
         cut, rank = cuts[chosen := _shared(tree, node, rows[ranks > 0], places)], places[chosen]
     tree.set_split(node, Split(split.column, rank, bool(missing_left)), left, right)
@@ -76,11 +81,9 @@ def _shared(tree: Tree, node: int, rows: Rows, cuts: list[int]) -> int:
     """The index of a cut after the first, which is the node's own, that serves as well; else 0."""
     if len(cuts) == 1:
         return 0
-    ranks, preference = (
-        tree.data.ranks[tree.splits[node][0].column][rows],
-        tree.preference(node, rows),
-    )
-    served = np.array([preference[ranks <= cut].sum() for cut in cuts])
+    ranks = tree.data.ranks[tree.splits[node][0].column][rows]
+    preference, order = tree.preference(node, rows), ranks.argsort()
+    served = np.append(0, preference[order].cumsum())[ranks[order].searchsorted(cuts, "right")]
     wanting = [np.count_nonzero(preference == side) for side in (1, -1)]
     # Up to chance, or few rows both of the table and of the smaller side.
     allowed = max(
