@@ -247,7 +247,6 @@ def test_a_terminal_shows_progress_and_ctrl_c_stops_the_work(plugin, write):
         [*command, "--out", "o.csv"],
         stderr=terminal,
         env=os.environ | {"TERM": "xterm"},
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
     ) as process:
         seen, deadline = b"", time.monotonic() + 20
         os.close(terminal)

@@ -5,7 +5,6 @@ row outside the sample can satisfy two rules or none.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -25,14 +24,13 @@ def phrase(tree: Tree, n_labels: int) -> tuple[RuleSet, np.ndarray]:
     present = np.bincount(tree.predict(), minlength=n_labels) > 0
     for leeway in _LEEWAY, 0:  # none, if moving the thresholds would leave a cluster no rows
         polished, cuts = tree.copy(), dict[int, float]()
-        by_column: dict[int, dict[float, None]] = defaultdict(dict)
+        by_column: dict[int, list[float]] = defaultdict(list)
         for node, rows in polished.walk():
             if node in polished.splits:
                 used = by_column[polished.splits[node][0].column]
-                if (
-                    cut := _polish(polished, node, rows, leeway, used if leeway else ())
-                ) is not None:
-                    cuts[node], used[cut] = cut, None
+                if (cut := _polish(polished, node, rows, leeway, used)) is not None:
+                    cuts[node] = cut
+                    used.append(cut)
         labels = polished.predict()
         if np.bincount(labels, minlength=n_labels)[present].all():
             break
@@ -44,9 +42,7 @@ def phrase(tree: Tree, n_labels: int) -> tuple[RuleSet, np.ndarray]:
     return regions.space.rules(map(_without_covered, clusters)), labels
 
 
-def _polish(
-    tree: Tree, node: int, rows: Rows, leeway: float, used: Iterable[float]
-) -> float | None:
+def _polish(tree: Tree, node: int, rows: Rows, leeway: float, used: list[float]) -> float | None:
     """Settle what the rows leave open in a node's test. Returns its threshold, if it has one.
 
     ``used`` are the thresholds that other nodes have on the same column.
@@ -70,7 +66,7 @@ def _polish(
     if column.kind != "category" and below < len(values):
         spread, date = float(values[-1]) - float(values[0]), column.kind == "date"
         cut = round_cut(values[below - 1], values[above - 1], spread, column.unit)
-        cuts = [cut, *used]
+        cuts = [cut, *dict.fromkeys(used if leeway else ())]
         places = values.astype(np.float64).searchsorted(cuts, "left" if date else "right").tolist()
         cut, rank = cuts[chosen := _shared(tree, node, rows[ranks > 0], places)], places[chosen]
     tree.set_split(node, Split(split.column, rank, bool(missing_left)), left, right)
